@@ -1,0 +1,66 @@
+"""Classical machine learning that shows its working.
+
+Every public name is imported on first use, so ``import workings`` itself costs next to nothing.
+"""
+
+from importlib import import_module
+
+__version__ = "0.1.0"
+
+# Type checkers treat this name as true; importing it from typing would slow start-up.
+TYPE_CHECKING = False
+
+_MODULE_OF = {
+    "C45Classifier": "trees.presets",
+    "DecisionTreeClassifier": "trees.decision_tree",
+    "DecisionTreeRegressor": "trees.decision_tree",
+    "ID3Classifier": "trees.presets",
+    "JointBayes": "bayes.joint",
+    "JointDensity": "bayes.joint",
+    "MultinomialNB": "bayes.multinomial",
+    "NaiveBayes": "bayes.naive",
+    "NaiveDensity": "bayes.naive",
+    "RandomForestClassifier": "trees.forest",
+    "RandomForestRegressor": "trees.forest",
+    "Working": "steps.working",
+    "WorkingsWarning": "notices",
+    "compare": "evaluation.comparison",
+    "evaluate": "evaluation.cross_validation",
+    "load": "base.saving",
+    "load_sample": "table.samples",
+    "read_table": "table.reading",
+    "save": "base.saving",
+}
+__all__ = list(_MODULE_OF)
+
+if TYPE_CHECKING:
+    from workings.base.saving import load as load
+    from workings.base.saving import save as save
+    from workings.bayes.joint import JointBayes as JointBayes
+    from workings.bayes.joint import JointDensity as JointDensity
+    from workings.bayes.multinomial import MultinomialNB as MultinomialNB
+    from workings.bayes.naive import NaiveBayes as NaiveBayes
+    from workings.bayes.naive import NaiveDensity as NaiveDensity
+    from workings.evaluation.comparison import compare as compare
+    from workings.evaluation.cross_validation import evaluate as evaluate
+    from workings.notices import WorkingsWarning as WorkingsWarning
+    from workings.steps.working import Working as Working
+    from workings.table.reading import read_table as read_table
+    from workings.table.samples import load_sample as load_sample
+    from workings.trees.decision_tree import DecisionTreeClassifier as DecisionTreeClassifier
+    from workings.trees.decision_tree import DecisionTreeRegressor as DecisionTreeRegressor
+    from workings.trees.forest import RandomForestClassifier as RandomForestClassifier
+    from workings.trees.forest import RandomForestRegressor as RandomForestRegressor
+    from workings.trees.presets import C45Classifier as C45Classifier
+    from workings.trees.presets import ID3Classifier as ID3Classifier
+
+
+def __getattr__(name: str) -> object:
+    if name not in _MODULE_OF:
+        raise AttributeError(f"module 'workings' has no attribute {name!r}")
+    value = globals()[name] = getattr(import_module(f"workings.{_MODULE_OF[name]}"), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return sorted({*__all__, "__version__"})

@@ -1,0 +1,239 @@
+"""The base classes. They handle the user's input, so that a model only ever sees encoded tables.
+
+To add an estimator, subclass `Classifier`, `Regressor` or `Density`, give each parameter a rule,
+fill in the abstract methods, and export it. The contract suite then tests it.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, DensityMixin, RegressorMixin
+from sklearn.exceptions import NotFittedError
+
+from workings.base.parameters import Rule
+from workings.engines.compiling import Array
+from workings.steps.working import Working
+from workings.table.encoded import Encoded
+from workings.table.encoding import learn_table, match_table
+from workings.table.schema import Schema
+from workings.table.sources import one_row
+from workings.table.target import Task, read_target, read_weights
+from workings.table.training import TrainingData, supervised, unsupervised
+
+State = Mapping[str, Array]
+
+
+class Estimator(BaseEstimator, ABC):
+    _rules: ClassVar[Mapping[str, Rule]]
+    _takes_sparse: ClassVar[bool] = False
+    _task: ClassVar[Task | None]
+
+    schema_: Schema
+    target_name_: str
+
+    @abstractmethod
+    def _learn(self, data: TrainingData) -> Any:
+        """Set the fitted attributes. What it returns is passed to `_fit_working`."""
+
+    @abstractmethod
+    def _fit_working(self, data: TrainingData, record: Any) -> Working: ...
+
+    @abstractmethod
+    def _prediction_working(self, row: Encoded) -> Working: ...
+
+    @abstractmethod
+    def saved_state(self) -> State:
+        """The arrays that, with the parameters, schema and classes, make up the fitted model."""
+
+    @abstractmethod
+    def restore_state(self, state: State) -> None:
+        """Set the fitted attributes from a file's arrays. Raises ValueError if they are not valid."""
+
+    def _keep_parameters(self, arguments: Mapping[str, Any]) -> None:
+        """For `__init__` to call with `locals()`. As scikit-learn requires, nothing is changed."""
+        vars(self).update((name, value) for name, value in arguments.items() if name != "self")
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn from a table.
+
+        Parameters
+        ----------
+        X : frame, array or list of shape (n_rows, n_columns)
+            Columns may be nominal, ordinal, continuous or dates, with missing values.
+        y : column of shape (n_rows,)
+            Rows whose target is missing are left out.
+        sample_weight : column of shape (n_rows,), optional
+            A whole-number weight counts as that many copies of the row.
+        """
+        self.fit_encoded(self._training_data(X, y, sample_weight))
+        return self
+
+    def show_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Working:
+        """Fit as `fit` does, and return the calculation."""
+        data = self._training_data(X, y, sample_weight)
+        return self._fit_working(data, self.fit_encoded(data))
+
+    def show_prediction(self, row: Any) -> Working:
+        """The calculation for one row: a dictionary, a list, or a table of one row."""
+        table = self._encode(one_row(row))
+        if table.n_rows != 1:
+            raise ValueError(f"show_prediction takes one row, but was given {table.n_rows:,}.")
+        return self._prediction_working(table)
+
+    def fit_encoded(self, data: TrainingData) -> Any:
+        """`fit` for workflows, which encode a table once and use it many times."""
+        before = dict(vars(self))
+        try:
+            self.check_parameters()
+            self._refuse_sparse(data.table)
+            self.remember(data.table.schema, data.target.name, data.target.classes)
+            return self._learn(data)
+        except BaseException:
+            # Half a fit would pair one table's columns with another's model.
+            vars(self).clear()
+            vars(self).update(before)
+            raise
+
+    def check_parameters(self) -> None:
+        for name, rule in self._rules.items():
+            value = getattr(self, name)
+            if not rule.accepts(value):
+                raise ValueError(
+                    f"The {name!r} parameter of {type(self).__name__} must be "
+                    f"{rule.description}, not {value!r}."
+                )
+
+    def remember(self, schema: Schema, target_name: str, classes: Array | None) -> None:
+        self.schema_, self.target_name_ = schema, target_name
+        self.n_features_in_ = schema.n_columns
+        vars(self).pop("feature_names_in_", None)
+        if schema.names is not None:
+            self.feature_names_in_ = np.array(schema.names, object)
+        if self._task == "classification":
+            self.classes_: Any = classes
+
+    @property
+    def _threads(self) -> int | None:
+        return getattr(self, "n_jobs", None)
+
+    def _training_data(self, X: Any, y: Any, sample_weight: Any, extend: bool = False) -> TrainingData:
+        """With `extend`, the columns are those of the fitted model, and may gain levels."""
+        self.check_parameters()
+        if extend:
+            table = match_table(X, self.schema_, type(self).__name__, self._threads, True)
+        else:
+            table = learn_table(X, self._threads)
+        if self._task is None:
+            return unsupervised(table, sample_weight)
+        return supervised(table, y, sample_weight, self._task)
+
+    def _encode(self, X: Any) -> Encoded:
+        self.require_fitted()
+        table = match_table(X, self.schema_, type(self).__name__, self._threads)
+        self._refuse_sparse(table)
+        return table
+
+    def _refuse_sparse(self, table: Encoded) -> None:
+        if not self._takes_sparse and table.is_sparse:
+            raise TypeError(f"{type(self).__name__} does not take sparse input. Use X.toarray().")
+
+    def require_fitted(self) -> None:
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "schema_" in vars(self)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        tags.input_tags.sparse = self._takes_sparse
+        return tags
+
+
+def _labelled_rows(is_labelled: Array, n_rows: int, sample_weight: Any) -> Array:
+    """The weight of each row in a score: 0 for one whose target is missing."""
+    if len(is_labelled) != n_rows:
+        raise ValueError(f"X has {n_rows:,} rows, but y has {len(is_labelled):,}.")
+    weights = read_weights(sample_weight, n_rows)
+    weights = is_labelled * (1.0 if weights is None else weights)
+    if not weights.any():
+        raise ValueError("No row has a target to score against.")
+    return weights
+
+
+class Classifier(ClassifierMixin, Estimator):
+    _task = "classification"
+
+    @abstractmethod
+    def probabilities_encoded(self, table: Encoded) -> Array: ...
+
+    def predict_encoded(self, table: Encoded) -> Array:
+        """The position in `classes_` of each row's class. A tie goes to the first."""
+        return self.probabilities_encoded(table).argmax(axis=1)
+
+    def predict(self, X: Any) -> Array:
+        """The most probable class of each row. A tie goes to the first of `classes_`."""
+        positions = self.predict_encoded(self._encode(X))
+        return self.classes_.take(positions)
+
+    def predict_proba(self, X: Any) -> Array:
+        """Probabilities of shape (n_rows, n_classes), in the order of `classes_`."""
+        return self.probabilities_encoded(self._encode(X))
+
+    def predict_log_proba(self, X: Any) -> Array:
+        with np.errstate(divide="ignore"):
+            return np.log(self.predict_proba(X))
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Accuracy over the rows that have a label."""
+        predicted, truth = self.predict_encoded(self._encode(X)), read_target(y, self._task)
+        weights = _labelled_rows(truth.is_labelled, len(predicted), sample_weight)
+        right = class_positions(truth.classes, self.classes_)[truth.values] == predicted
+        return float(np.average(right, weights=weights))
+
+
+def class_positions(labels: Any, classes: Any) -> Array:
+    """Where each label is among the classes, or -1."""
+    position_of = {label: position for position, label in enumerate(classes.tolist())}
+    return np.array([position_of.get(label, -1) for label in np.asarray(labels).tolist()], np.int32)
+
+
+class Regressor(RegressorMixin, Estimator):
+    _task = "regression"
+
+    @abstractmethod
+    def predict_encoded(self, table: Encoded) -> Array: ...
+
+    def predict(self, X: Any) -> Array:
+        return self.predict_encoded(self._encode(X))
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R² over the rows that have a target."""
+        from sklearn.metrics import r2_score
+
+        predicted, truth = self.predict(X), read_target(y, self._task)
+        weights = _labelled_rows(truth.is_labelled, len(predicted), sample_weight)
+        used = weights > 0
+        return float(r2_score(truth.values[used], predicted[used], sample_weight=weights[used]))
+
+
+class Density(DensityMixin, Estimator):
+    _task = None
+
+    @abstractmethod
+    def log_density_encoded(self, table: Encoded) -> Array: ...
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Learn the distribution of the rows. `y` is there for pipelines, and is not used."""
+        return super().fit(X, y, sample_weight)
+
+    def score_samples(self, X: Any) -> Array:
+        """The natural log of each row's probability, or density, over the values that it has."""
+        return self.log_density_encoded(self._encode(X))
+
+    def score(self, X: Any, y: Any = None) -> float:
+        """The mean of `score_samples`."""
+        return float(self.score_samples(X).mean())

@@ -1,0 +1,68 @@
+"""Rules for parameter values, which are checked at `fit` and when a model is loaded."""
+
+import math
+import numbers
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+
+class Rule(NamedTuple):
+    description: str
+    accepts: Callable[[Any], object]
+
+    def __or__(self, other: "Rule") -> "Rule":
+        return Rule(
+            f"{self.description}, or {other.description}",
+            lambda value: self.accepts(value) or other.accepts(value),
+        )
+
+
+def _is_whole(value: object) -> bool:
+    return isinstance(value, int | np.integer) and not isinstance(value, bool)
+
+
+def whole(least: int) -> Rule:
+    return Rule(f"a whole number from {least} up", lambda v: _is_whole(v) and v >= least)
+
+
+def number(low: float, high: float = math.inf, ends: str = "[)") -> Rule:
+    """A real number in an interval, whose `ends` are brackets as in mathematics."""
+
+    def accepts(value: Any) -> bool:
+        if not isinstance(value, numbers.Real) or isinstance(value, bool):
+            return False
+        inside = low < float(value) < high
+        return inside or (value == low and ends[0] == "[") or (value == high and ends[1] == "]")
+
+    return Rule(f"a number in {ends[0]}{low:g}, {high:g}{ends[1]}", accepts)
+
+
+def share(ends: str) -> Rule:
+    """A fraction of the rows or columns. It must be a float, since a whole number is a count."""
+    within = number(0, 1, ends)
+    return Rule(f"a float in {ends[0]}0, 1{ends[1]}", lambda v: not _is_whole(v) and within.accepts(v))
+
+
+def one_of(*choices: str) -> Rule:
+    description = " or ".join(map(repr, choices))
+    return Rule(description, lambda value: isinstance(value, str) and value in choices)
+
+
+def _are_numbers(value: object) -> bool:
+    if not isinstance(value, list | tuple | np.ndarray) or np.ndim(value) != 1:
+        return False
+    return all(NOT_NEGATIVE.accepts(item) for item in value)
+
+
+NONE = Rule("None", lambda value: value is None)
+FLAG = Rule("True or False", lambda value: isinstance(value, bool | np.bool_))
+NOT_NEGATIVE = number(0)
+NUMBERS = Rule("a list of numbers from 0 up", _are_numbers)
+N_JOBS = NONE | Rule("a whole number other than 0", lambda value: _is_whole(value) and value != 0)
+RANDOM_STATE = NONE | whole(0) | Rule("a RandomState", lambda v: isinstance(v, np.random.RandomState))
+CLASS_WEIGHTS = Rule(
+    "a dictionary from labels to numbers from 0 up",
+    lambda value: isinstance(value, dict) and _are_numbers(list(value.values())),
+)

@@ -1,0 +1,1 @@
+"""Compiled kernels: arrays in, arrays out. They know nothing of labels or frames."""

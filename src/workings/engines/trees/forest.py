@@ -1,0 +1,108 @@
+"""Grow many trees on bootstrap samples, and average what they predict."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from workings.engines.compiling import Array
+from workings.engines.threads import parallel_map, parallel_reduce, spans, stop_if_cancelled
+from workings.engines.trees.bootstrap import Lottery, draw_samples
+from workings.engines.trees.grower import Grower, Problem, root_tasks
+from workings.engines.trees.layout import Joiner
+from workings.engines.trees.nodes import MEAN, Trees
+from workings.engines.trees.traversal import add_leaves
+
+Sampler = Callable[[Array], tuple[Array, Array]]  # Seeds to entries, and each tree's number.
+BlockReader = Callable[[slice], Array]  # A span of rows, with shape (columns, rows).
+
+_ROWS_PER_TASK = 1 << 13  # Small trees are grown several to a call.
+_CELLS_PER_BLOCK = 1 << 19
+_VISITS_PER_CALL = 1 << 21  # Rows times trees, between looks at Ctrl-C.
+_VISITS_WORTH_THREADS = 1 << 13
+
+
+def grow_forest(
+    problem: Problem,
+    sampler: Sampler,
+    n_rows: int,
+    seeds: Array,
+    finish: Callable[[Trees], Trees],
+    one_by_one: bool,
+    n_jobs: int | None,
+) -> Trees:
+    """Grow a tree for each seed. `finish` is given each batch of trees, or each single tree."""
+
+    def grow(batch: slice) -> Trees:
+        entries, lengths = sampler(seeds[batch])
+        # The columns' stream starts elsewhere than the rows'.
+        return finish(Grower(problem, entries, root_tasks(lengths), ~seeds[batch.start]).finish())
+
+    batches = spans(len(seeds), 1 if one_by_one else _ROWS_PER_TASK // n_rows)
+    joiner = Joiner(len(batches))
+    parallel_reduce(grow, batches, joiner.add, n_jobs)
+    return joiner.finish().read_only()
+
+
+def _blocks(n_rows: int, n_columns: int, width: int, n_trees: int) -> list[slice]:
+    """Long blocks are fastest. An even number of them shares out well."""
+    pairs = -(-n_rows * (n_columns + width) // (2 * _CELLS_PER_BLOCK))
+    count = 2 * pairs if n_rows * n_trees >= _VISITS_WORTH_THREADS else 1
+    return spans(n_rows, -(-n_rows // count))
+
+
+def _averages(totals: Array, n_trees: Array | int, n_classes: int) -> Array:
+    return (totals if n_classes else totals[:, [MEAN]]) / n_trees
+
+
+def average_leaves(
+    forest: Trees,
+    read_block: BlockReader,
+    shape: tuple[int, int],
+    n_classes: int,
+    reduce: Callable[[Array], Array],
+    n_jobs: int | None,
+) -> Array:
+    """The trees' average class shares, or mean as one column, with `reduce` applied by block."""
+
+    def average(rows: slice) -> Array:
+        columns = read_block(rows)
+        totals = np.zeros((columns.shape[1], n_classes or 2))
+        for trees in spans(len(forest.roots), _VISITS_PER_CALL // len(totals)):
+            stop_if_cancelled()
+            add_leaves(forest._replace(roots=forest.roots[trees]), columns, n_classes > 0, totals)
+        return reduce(_averages(totals, len(forest.roots), n_classes))
+
+    blocks = _blocks(*shape, n_classes, len(forest.roots))
+    return np.concatenate(parallel_map(average, blocks, n_jobs))
+
+
+def average_out_of_bag(
+    forest: Trees,
+    read_block: BlockReader,
+    lottery: Lottery,
+    seeds: Sequence[int] | Array,
+    n_classes: int,
+    n_jobs: int | None,
+) -> Array:
+    """For each training row, the average over the trees that never drew it; NaN if all did."""
+    columns = read_block(slice(0, lottery.n_rows))
+    totals, votes = np.zeros((lottery.n_rows, n_classes or 2)), np.zeros(lottery.n_rows)
+
+    def vote(trees: slice) -> tuple[Array, Array]:
+        their_totals, their_votes = np.zeros_like(totals), np.zeros_like(votes)
+        for tree in range(trees.start, trees.stop):
+            stop_if_cancelled()
+            left_out = np.ones(lottery.n_rows, bool)
+            entries, _ = draw_samples(lottery, np.array([seeds[tree]]), np.empty(0, np.int32))
+            left_out[entries["row"]] = False
+            one = forest._replace(roots=forest.roots[tree : tree + 1])
+            add_leaves(one, columns, n_classes > 0, their_totals, np.flatnonzero(left_out))
+            their_votes += left_out
+        return their_totals, their_votes
+
+    def collect(theirs: tuple[Array, Array]) -> None:
+        totals[:] += theirs[0]
+        votes[:] += theirs[1]
+
+    parallel_reduce(vote, spans(len(seeds), 10), collect, n_jobs)
+    return _averages(totals, np.where(votes > 0, votes, np.nan)[:, None], n_classes)

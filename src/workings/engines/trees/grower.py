@@ -1,0 +1,243 @@
+"""The Python side of growth: it owns the buffers, and drives the kernel in bounded steps."""
+
+import heapq
+from typing import NamedTuple
+
+import numpy as np
+
+from workings.engines.compiling import Array, Record
+from workings.engines.simd import LANES, MARKS_PER_WORD, padded
+from workings.engines.threads import parallel_map, stop_if_cancelled, thread_count
+from workings.engines.trees.growth import advance
+from workings.engines.trees.histograms import BATCH, FIRST_WIDE_BIN
+from workings.engines.trees.layout import breadth_first, join
+from workings.engines.trees.nodes import (
+    LEAF,
+    LISTED_LEVEL,
+    NODE,
+    TALLY,
+    Trees,
+)
+from workings.engines.trees.ranks import Ranks
+from workings.engines.trees.records import (
+    CANDIDATE,
+    ENTROPY,
+    ENTRY,
+    PROGRESS,
+    SCOPE,
+    SIZE_IS_MASS,
+    SUMMARY,
+    TASK,
+    UNDECIDED,
+    Buffers,
+    Job,
+    Scratch,
+    Targets,
+)
+from workings.engines.trees.sorting import MOST_DIGIT_BITS
+
+_CELLS_PER_STEP = 1 << 23  # Some tens of milliseconds between looks at Ctrl-C.
+_CELLS_WORTH_THREADS = 1 << 15
+_HISTOGRAM_LENGTH = 1 << 16  # Longer histograms miss the cache, and sorting is faster.
+_LONGEST_LOG_TABLE = 1 << 20
+
+
+class Problem(NamedTuple):
+    """Everything about a fit that its trees and threads share."""
+
+    ranks: Ranks
+    targets: Targets
+    rules: Record
+    x_log_x: Array
+
+
+def pose_problem(ranks: Ranks, targets: Targets, rules: Record, total_mass: float) -> Problem:
+    most_levels = ranks.columns["n_codes"][ranks.columns["nominal"]].max(initial=0)
+    rules["most_added"] = max(most_levels, rules["n_classes"]) + 3
+    table = np.empty(0)
+    if rules["criterion"] == ENTROPY:
+        table = np.arange(min(int(total_mass), _LONGEST_LOG_TABLE) + 2.0)
+        table[1:] *= np.log2(table[1:])
+    return Problem(ranks, targets, rules, table)
+
+
+def make_entries(problem: Problem, masses: Array) -> Array:
+    """An entry for each row that has any mass."""
+    rows = slice(None) if masses.all() else np.flatnonzero(masses)
+    entries = np.zeros(np.count_nonzero(masses), ENTRY)
+    entries["row"], entries["mass"] = np.arange(len(masses), dtype=np.uint32)[rows], masses[rows]
+    if len(problem.targets.classes):
+        entries["lane"] = problem.targets.classes[rows]
+    return entries
+
+
+def root_tasks(lengths: Array) -> Array:
+    """A task for each of several trees whose entries lie end to end."""
+    tasks = np.zeros(len(lengths), TASK)
+    tasks["stop"] = np.cumsum(lengths)
+    tasks["start"] = tasks["stop"] - lengths
+    tasks["column"], tasks["gain"] = UNDECIDED, np.inf
+    return tasks
+
+
+def _allocate_scratch(problem: Problem, most_entries: int) -> Scratch:
+    columns, targets = problem.ranks.columns, problem.targets
+    n_classes = int(problem.rules["n_classes"])
+    width = padded(max(n_classes, 2))
+    n_codes = int(columns["n_codes"].max()) + 1
+    level_counts = columns["n_codes"][columns["nominal"]] + 1
+    n_levels, most_levels = int(level_counts.sum()), int(level_counts.max(initial=0))
+    # A nominal column is always searched by histogram, however long that has to be.
+    wide_bins = max(most_levels, min(n_codes, _HISTOGRAM_LENGTH // 2)) if n_codes > 256 else 0
+    length = FIRST_WIDE_BIN * width + max(min(wide_bins * width, _HISTOGRAM_LENGTH), most_levels * width)
+    n_bins = length // 2
+    spare = np.empty(most_entries + 1, ENTRY)
+    keys = spare.view(np.int64)
+    n_columns = int(problem.rules["n_columns"])
+    return Scratch(
+        histogram=np.zeros(length + LANES),
+        sizes=np.zeros(n_bins + 2 if problem.rules["sizes"] != SIZE_IS_MASS else 0),
+        marks=np.zeros(n_bins + 2 + MARKS_PER_WORD, np.uint8),
+        keys=keys[: len(spare)],
+        spare_keys=keys[len(spare) :],
+        left_masses=spare.view(np.float64)[len(spare) :],
+        spare_entries=spare,
+        buckets=np.empty(1 << MOST_DIGIT_BITS, np.int32),
+        total=np.zeros(width + LANES),
+        known=np.zeros(width),
+        left=np.zeros(width),
+        residuals=np.empty(most_entries if len(targets.values) else 0),
+        # For regression, levels are ordered by lane 1: the residual.
+        lane_of=np.arange(n_classes, dtype=np.int32) if n_classes else np.ones(1, np.int32),
+        levels=np.empty(n_levels, np.int32),
+        branch_of=np.zeros(n_levels, np.int32),
+        candidates=np.zeros(n_columns, CANDIDATE),
+        order=np.arange(n_columns),
+        batch=np.empty(BATCH, np.int64),
+        offsets=np.empty(BATCH, np.int64),
+    )
+
+
+class Grower:
+    """Grows a tree from each of the given tasks, on one thread. Their roots are nodes 0, 1, ..."""
+
+    def __init__(self, problem: Problem, entries: Array, tasks: Array, seed: int = 0) -> None:
+        self.problem = problem
+        self._n_roots = len(tasks)
+        most_entries = int((tasks["stop"] - tasks["start"]).max())
+        self.scratch = _allocate_scratch(problem, most_entries)
+        margin = len(tasks) + int(problem.rules["most_added"])
+        room = min(2 * len(entries), 1 << 15) + margin
+        self.buffers = Buffers(
+            tasks=np.empty(128 + margin, TASK),
+            entries=entries,
+            nodes=np.empty(room, NODE),
+            tallies=np.empty(room, TALLY),
+            routes=np.empty(4 * room, np.int8),
+            listed=np.empty(room, LISTED_LEVEL),
+        )
+        self.buffers.tasks[: len(tasks)] = tasks
+        self.buffers.tasks["node"][: len(tasks)] = np.arange(len(tasks))
+        filled = (len(tasks), len(entries), len(tasks), 0, 0, 0)
+        self.progress = np.array([(*filled, 1, seed)], PROGRESS)[0]
+        self.node, self._scope = np.zeros(1, SUMMARY)[0], np.zeros(1, SCOPE)[0]
+
+    @property
+    def waiting(self) -> Array:
+        """The tasks not yet done. The last is next."""
+        return self.buffers.tasks[: self.progress["tasks"]]
+
+    def step(self, budget: int = 1) -> None:
+        """Handle one node, or as many as hold about `budget` rows."""
+        state = (self.progress, self.node, self._scope)
+        while not advance(Job(*self.problem, self.scratch, self.buffers, *state), budget):
+            self._lengthen_buffers()
+
+    def finish(self) -> Trees:
+        budget = max(1, _CELLS_PER_STEP // int(self.problem.rules["columns_tried"]))
+        while self.progress["tasks"]:
+            stop_if_cancelled()
+            self.step(budget)
+        return self.grown()
+
+    def grown(self) -> Trees:
+        filled = (getattr(self.buffers, name)[: self.progress[name]] for name in Trees._fields[1:])
+        return Trees(np.arange(self._n_roots), *filled)
+
+    def _lengthen_buffers(self) -> None:
+        """Double the buffers that are nearly full or, if none is, that of the entries."""
+        margin = self.problem.rules["most_added"]
+        buffers = self.buffers._asdict()
+        full = [name for name in buffers if self.progress[name] + margin > len(buffers[name])]
+        for name in [name for name in full if name != "entries"] or ["entries"]:
+            old, used = buffers[name], self.progress[name]
+            buffers[name] = np.empty(2 * len(old), old.dtype)
+            buffers[name][:used] = old[:used]
+        self.buffers = Buffers(**buffers)
+
+
+def examine(problem: Problem, entries: Array) -> Grower:
+    """Search every column for one node's entries. The grower is left holding what it found."""
+    rules = np.array([problem.rules])[0]
+    rules["try_every_column"], rules["columns_tried"], rules["max_leaves"] = True, rules["n_columns"], 0
+    grower = Grower(problem._replace(rules=rules), entries, root_tasks(np.array([len(entries)])))
+    grower.step()
+    return grower
+
+
+def grow_tree(problem: Problem, entries: Array, seed: int, n_jobs: int | None) -> Trees:
+    """Grow one tree, with its nodes in breadth-first order. Large subtrees get a thread each."""
+    rules, n_rows = problem.rules, len(entries)
+    threads = thread_count(n_jobs)
+    grower = Grower(problem, entries, root_tasks(np.array([n_rows])), seed)
+    del entries
+    # A random stream and a limit on leaves both depend on the order in which nodes are handled.
+    in_order = rules["max_leaves"] or rules["columns_tried"] < rules["n_columns"]
+    if threads == 1 or in_order or n_rows * rules["n_columns"] < _CELLS_WORTH_THREADS:
+        return breadth_first(grower.finish())
+
+    deferred = _grow_top(grower, n_rows // threads)
+    groups = _deal(deferred, threads)
+    pieces = [_copy_out(grower.buffers.entries, group) for group in groups]
+    top = grower.grown()
+    del grower
+    subtrees = parallel_map(lambda piece: Grower(problem, *piece).finish(), pieces, threads)
+    tree = join([top, *subtrees])
+    for_roots = np.concatenate([deferred[:0], *groups])["node"]
+    tree.nodes[for_roots] = tree.nodes[tree.roots[1:]]
+    return breadth_first(tree)
+
+
+def _grow_top(grower: Grower, most_rows: int) -> Array:
+    """Split the nodes with more than `most_rows` rows, and return the tasks for the others."""
+    deferred = []
+    while len(waiting := grower.waiting):
+        if waiting[-1]["stop"] - waiting[-1]["start"] > most_rows:
+            stop_if_cancelled()
+            grower.step()
+        else:
+            deferred.append(waiting[-1].item())
+            grower.buffers.nodes[waiting[-1]["node"]]["kind"] = LEAF
+            grower.progress["tasks"] -= 1
+    return np.array(deferred, TASK)
+
+
+def _deal(tasks: Array, n_groups: int) -> list[Array]:
+    """Share tasks out evenly by their rows: the largest first, each to the lightest group."""
+    lengths = (tasks["stop"] - tasks["start"]).tolist()
+    groups: list[tuple[int, list[int]]] = [(0, []) for _ in range(n_groups)]
+    for index in sorted(range(len(tasks)), key=lambda index: -lengths[index]):
+        load, members = groups[0]
+        members.append(index)
+        heapq.heapreplace(groups, (load + lengths[index], members))
+    return [tasks[members] for _, members in groups if members]
+
+
+def _copy_out(entries: Array, tasks: Array) -> tuple[Array, Array]:
+    """The entries of some tasks end to end, and the tasks pointing into the copy."""
+    moved = root_tasks(tasks["stop"] - tasks["start"])
+    moved["depth"], moved["constant"] = tasks["depth"], tasks["constant"]
+    # As plain words, since NumPy copies records field by field.
+    words = entries.view(np.int64)
+    parts = [words[2 * start : 2 * stop] for start, stop in tasks[["start", "stop"]].tolist()]
+    return np.concatenate(parts).view(ENTRY), moved

@@ -1,0 +1,187 @@
+"""`evaluate`: how well one model does on rows that it was not fitted on."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from sklearn.utils import get_tags
+
+from workings.engines.compiling import Array
+from workings.evaluation.trial import Outcome, Trial
+from workings.evaluation.uncertainty import margin, wilson_interval
+from workings.table.target import Task
+
+_USUAL_METRIC = {"classification": "accuracy", "regression": "r2"}
+METRIC_NAMES = {"r2": "R²", "rmse": "RMSE"}
+
+
+@dataclass(frozen=True, repr=False)
+class Evaluation:
+    """The result of cross-validating one model.
+
+    Attributes
+    ----------
+    task : {"classification", "regression"}
+    metric : str
+    score : float
+        Accuracy and R² pool the predictions of all folds. Any other metric is the mean of `scores`.
+    interval : pair of float
+        A 95% interval for the score, corrected for the overlap between folds.
+    scores : array of shape (n_folds,)
+        A fold's R² is measured against the variance of all the tested rows.
+    baseline : float
+        The score from always predicting the commonest class, or the mean.
+    others : dict
+        Balanced accuracy, or RMSE, of the pooled predictions.
+    rows, predictions : arrays
+        The positions of the tested rows in the table, in order, and what was predicted for each.
+    fit_seconds : float
+        The mean time to fit one fold.
+    method : str
+        How the rows were split.
+    """
+
+    task: Task
+    metric: str
+    score: float
+    interval: tuple[float, float]
+    scores: Array
+    baseline: float
+    others: dict[str, float]
+    rows: Array
+    predictions: Array
+    fit_seconds: float
+    method: str
+    test_per_train: float = field(compare=False)
+
+    def __repr__(self) -> str:
+        low, high = self.interval
+        interval = f" (95% interval {low:.4f} to {high:.4f})" if low == low else ""
+        return (
+            f"{self.task.capitalize()}, by {self.method}\n"
+            f"{METRIC_NAMES.get(self.metric, self.metric)} {self.score:.4f}{interval}; "
+            f"baseline {self.baseline:.4f}"
+        )
+
+
+def choose_metric(scoring: Any, task: Task) -> tuple[str, Any]:
+    """The metric's name, and its scikit-learn scorer unless it is the usual one for the task."""
+    if scoring is None or scoring == _USUAL_METRIC[task]:
+        return _USUAL_METRIC[task], None
+    from sklearn.metrics import get_scorer
+
+    name = scoring if isinstance(scoring, str) else getattr(scoring, "__name__", "score")
+    return name, get_scorer(scoring)
+
+
+def _pooled(trial: Trial, outcomes: list[Outcome]) -> tuple[float, Array, dict[str, float]]:
+    """The usual metric overall and by fold, and a second opinion."""
+    rows = np.concatenate([outcome.test for outcome in outcomes])
+    predictions = np.concatenate([outcome.predictions for outcome in outcomes])
+    fold_of = np.repeat(np.arange(len(outcomes)), [len(outcome.test) for outcome in outcomes])
+    truth, given = trial.data.target.values[rows], trial.data.weights
+    weights = np.ones(len(rows)) if given is None else given[rows]
+    if trial.task == "classification":
+        merits = weights * (predictions == truth)
+        totals = np.bincount(truth, weights)
+        recalls = np.bincount(truth, merits)[totals > 0] / totals[totals > 0]
+        others = {"balanced_accuracy": float(recalls.mean())}
+    else:
+        errors = weights * (predictions - truth) ** 2
+        variance = weights @ (truth - truth @ weights / weights.sum()) ** 2 / weights.sum()
+        merits = weights - errors / (variance if np.ptp(truth) else np.nan)
+        others = {"rmse": math.sqrt(errors.sum() / weights.sum())}
+    by_fold = np.bincount(fold_of, merits) / np.bincount(fold_of, weights)
+    return float(merits.sum() / weights.sum()), by_fold, others
+
+
+def summarise(trial: Trial, outcomes: list[Outcome], metric: str, baseline: float | None) -> Evaluation:
+    """With no baseline given, these outcomes are the baseline's."""
+    score, scores, others = _pooled(trial, outcomes)
+    if outcomes[0].score is not None:
+        scores = np.array([outcome.score for outcome in outcomes])
+        score = float(scores.mean())
+    train, test = trial.folds[0]
+    half = margin(scores, len(test) / len(train))
+    low, high = score - half, score + half
+    rows = np.concatenate([outcome.test for outcome in outcomes])
+    if metric == "accuracy":
+        least, most = wilson_interval(min(score, 1), min(len(rows), trial.data.n_rows))
+        low, high = max(float(np.fmin(low, least)), 0), float(np.fmax(high, most))
+    if metric in _USUAL_METRIC.values():
+        high = min(high, 1)
+
+    order, data = np.argsort(rows, kind="stable"), trial.data
+    predictions = np.concatenate([outcome.predictions for outcome in outcomes])[order]
+    return Evaluation(
+        trial.task,
+        metric,
+        score,
+        (low, high),
+        scores,
+        score if baseline is None else baseline,
+        others,
+        rows[order] if data.kept is None else data.kept[rows[order]],
+        predictions if data.target.classes is None else data.target.classes[predictions],
+        sum(outcome.fit_seconds for outcome in outcomes) / len(outcomes),
+        trial.folds.description,
+        len(test) / len(train),
+    )
+
+
+def task_of(model: Any) -> Task:
+    if not hasattr(model, "fit") or isinstance(model, type):
+        raise TypeError(f"Expected an estimator, such as NaiveBayes(), not {model!r}.")
+    kind = get_tags(model).estimator_type
+    if kind not in ("classifier", "regressor"):
+        raise TypeError(f"{type(model).__name__} is neither a classifier nor a regressor.")
+    return "classification" if kind == "classifier" else "regression"
+
+
+def evaluate(
+    model: Any,
+    X: Any,
+    y: Any,
+    *,
+    cv: Any = 10,
+    scoring: Any = None,
+    groups: Any = None,
+    sample_weight: Any = None,
+    random_state: int | None = 0,
+    n_jobs: int | None = None,
+) -> Evaluation:
+    """Cross-validate a model. The model that is passed in stays as it is.
+
+    Parameters
+    ----------
+    model : estimator
+        Ours or scikit-learn's.
+    X, y
+        As for `fit`. Rows whose target is missing are left out.
+    cv : int, splitter or list of (train, test) pairs, default=10
+        A number gives shuffled folds, stratified for classification, and at most one a row.
+    scoring : str or callable, optional
+        Any scikit-learn scorer. By default accuracy, or R².
+    groups : column, optional
+        For a splitter that needs them.
+    sample_weight : column, optional
+        Used both to fit and to score.
+    random_state : int or None, default=0
+        Seeds the shuffle, and the model if it has no seed of its own.
+    n_jobs : int, optional
+        The most threads to use. By default, one for each core.
+
+    Examples
+    --------
+    >>> import workings as wk
+    >>> penguins = wk.load_sample("penguins")
+    >>> result = wk.evaluate(wk.NaiveBayes(), penguins.drop("species"), penguins["species"])
+    >>> result.metric, result.score > 0.95, round(result.baseline, 2)
+    ('accuracy', True, 0.44)
+    """
+    trial = Trial(X, y, [model], task_of(model), cv, groups, sample_weight, random_state, n_jobs)
+    metric, scorer = choose_metric(scoring, trial.task)
+    outcomes, constant = trial.run(model, scorer, lambda: None), trial.run_baseline(scorer)
+    baseline = _pooled(trial, constant)[0] if scorer is None else np.mean([o.score for o in constant])
+    return summarise(trial, outcomes, metric, float(baseline))

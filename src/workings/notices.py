@@ -1,0 +1,44 @@
+"""Warnings about the user's data, and the wording that messages share."""
+
+import difflib
+import sys
+import warnings
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from types import FrameType
+
+_PACKAGE = str(Path(__file__).parent)
+
+
+class WorkingsWarning(UserWarning):
+    """Something in the data was handled in a way that you should know about."""
+
+
+def warn(message: str) -> None:
+    """Warn, pointing at the caller's line rather than at ours."""
+    level = 1
+    frame: FrameType | None = sys._getframe()
+    while frame is not None and frame.f_code.co_filename.startswith(_PACKAGE):
+        level, frame = level + 1, frame.f_back
+    warnings.warn(message, WorkingsWarning, stacklevel=level)
+
+
+def counted(count: float, noun: str, plural: str = "") -> str:
+    """A number with its noun: '1 row', '2,500 rows', '3.5 rows'."""
+    number = f"{count:,.2f}".rstrip("0").rstrip(".")
+    return f"{number} {noun if number == '1' else plural or noun + 's'}"
+
+
+def listed(values: Sequence[object], most: int = 5) -> str:
+    """The first few values, quoted, and how many more there are."""
+    quoted = [repr(value) for value in values[:most]]
+    shown = ", ".join(text if len(text) <= 60 else text[:57] + "..." for text in quoted)
+    return shown + (f" and {len(values) - most:,} more" if len(values) > most else "")
+
+
+def suggestion(wrong: str, choices: Iterable[str]) -> str:
+    """A sentence that offers the nearest choice or, if none is near, lists them."""
+    by_folded = {choice.casefold(): choice for choice in choices}
+    if near := difflib.get_close_matches(wrong.casefold(), by_folded, n=1):
+        return f"Did you mean {by_folded[near[0]]!r}?"
+    return f"Choose from {listed(list(by_folded.values()), 12)}."

@@ -1,0 +1,1 @@
+"""The `Working` document and its renderers."""

@@ -1,0 +1,1 @@
+"""Tables: reading them, learning their columns, and encoding them for the engines."""
