@@ -25,10 +25,11 @@ _MODULE_OF = {
     "Working": "steps.working",
     "WorkingsWarning": "notices",
     "compare": "evaluation.comparison",
+    "describe": "inspection.description",
     "evaluate": "evaluation.cross_validation",
     "load": "base.saving",
-    "load_sample": "table.samples",
-    "read_table": "table.reading",
+    "load_sample": "files.samples",
+    "read_table": "files.reading",
     "save": "base.saving",
 }
 __all__ = list(_MODULE_OF)
@@ -43,10 +44,11 @@ if TYPE_CHECKING:
     from workings.bayes.naive import NaiveDensity as NaiveDensity
     from workings.evaluation.comparison import compare as compare
     from workings.evaluation.cross_validation import evaluate as evaluate
+    from workings.inspection.description import describe as describe
     from workings.notices import WorkingsWarning as WorkingsWarning
     from workings.steps.working import Working as Working
-    from workings.table.reading import read_table as read_table
-    from workings.table.samples import load_sample as load_sample
+    from workings.files.reading import read_table as read_table
+    from workings.files.samples import load_sample as load_sample
     from workings.trees.decision_tree import DecisionTreeClassifier as DecisionTreeClassifier
     from workings.trees.decision_tree import DecisionTreeRegressor as DecisionTreeRegressor
     from workings.trees.forest import RandomForestClassifier as RandomForestClassifier

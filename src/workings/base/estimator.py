@@ -108,7 +108,8 @@ class Estimator(BaseEstimator, ABC):
     def remember(self, schema: Schema, target_name: str, classes: Array | None) -> None:
         self.schema_, self.target_name_ = schema, target_name
         self.n_features_in_ = schema.n_columns
-        vars(self).pop("feature_names_in_", None)
+        for stale in ("feature_names_in_", "file_habits_"):
+            vars(self).pop(stale, None)
         if schema.names is not None:
             self.feature_names_in_ = np.array(schema.names, object)
         if self._task == "classification":
@@ -118,7 +119,9 @@ class Estimator(BaseEstimator, ABC):
     def _threads(self) -> int | None:
         return getattr(self, "n_jobs", None)
 
-    def _training_data(self, X: Any, y: Any, sample_weight: Any, extend: bool = False) -> TrainingData:
+    def _training_data(
+        self, X: Any, y: Any, sample_weight: Any, extend: bool = False
+    ) -> TrainingData:
         """With `extend`, the columns are those of the fitted model, and may gain levels."""
         self.check_parameters()
         if extend:

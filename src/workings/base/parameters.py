@@ -42,7 +42,9 @@ def number(low: float, high: float = math.inf, ends: str = "[)") -> Rule:
 def share(ends: str) -> Rule:
     """A fraction of the rows or columns. It must be a float, since a whole number is a count."""
     within = number(0, 1, ends)
-    return Rule(f"a float in {ends[0]}0, 1{ends[1]}", lambda v: not _is_whole(v) and within.accepts(v))
+    return Rule(
+        f"a float in {ends[0]}0, 1{ends[1]}", lambda v: not _is_whole(v) and within.accepts(v)
+    )
 
 
 def one_of(*choices: str) -> Rule:
@@ -61,7 +63,9 @@ FLAG = Rule("True or False", lambda value: isinstance(value, bool | np.bool_))
 NOT_NEGATIVE = number(0)
 NUMBERS = Rule("a list of numbers from 0 up", _are_numbers)
 N_JOBS = NONE | Rule("a whole number other than 0", lambda value: _is_whole(value) and value != 0)
-RANDOM_STATE = NONE | whole(0) | Rule("a RandomState", lambda v: isinstance(v, np.random.RandomState))
+RANDOM_STATE = (
+    NONE | whole(0) | Rule("a RandomState", lambda v: isinstance(v, np.random.RandomState))
+)
 CLASS_WEIGHTS = Rule(
     "a dictionary from labels to numbers from 0 up",
     lambda value: isinstance(value, dict) and _are_numbers(list(value.values())),

@@ -13,8 +13,9 @@ import numpy as np
 import workings
 from workings.base.estimator import Estimator, State
 from workings.engines.compiling import Array
+from workings.files.options import Habits
 from workings.table.schema import Schema
-from workings.table.writing import written_atomically
+from workings.files.atomic import written_atomically
 
 FORMAT_VERSION = 1
 _HEADER = "model.json"
@@ -37,6 +38,7 @@ def save(model: Estimator, path: str | os.PathLike[str]) -> None:
         "schema": model.schema_.to_json(),
         "target": model.target_name_,
         "classes": None if classes is None else _classes_to_json(classes),
+        "file": model.file_habits_.to_json() if hasattr(model, "file_habits_") else None,
     }
     with written_atomically(Path(path)) as file, zipfile.ZipFile(file, "w") as archive:
         archive.writestr(zipfile.ZipInfo(_HEADER), json.dumps(header, allow_nan=False))
@@ -104,6 +106,8 @@ def _build(header: dict[str, Any], state: State) -> Estimator:
     classes = _classes_from_json(header["classes"]) if model._task == "classification" else None
     model.remember(Schema.from_json(header["schema"]), str(header["target"]), classes)
     model.restore_state(state)
+    if header["file"] is not None:
+        model.file_habits_ = Habits.from_json(header["file"])
     return model
 
 

@@ -38,7 +38,9 @@ class _Joint(Scorer):
     def _learn(self, data: TrainingData) -> None:
         moments = number_moments(data, self._threads)
         normal = JointNormal.fitted(data, Normals.of(moments, self.schema_, self.var_smoothing, 0))
-        table = JointTable.counted(self._codes(data.table), data.target.values, data.n_classes, data.weights)
+        table = JointTable.counted(
+            self._codes(data.table), data.target.values, data.n_classes, data.weights
+        )
         self._adopt(table, moments, normal)
 
     def _adopt(self, table: JointTable, moments: Moments, normal: JointNormal) -> None:
@@ -57,7 +59,10 @@ class _Joint(Scorer):
         return log_of(self.class_prior_) + of_labels + of_numbers
 
     def saved_state(self) -> State:
-        table = {"combinations": self._table.combinations.astype(float), "counts": self._table.counts}
+        table = {
+            "combinations": self._table.combinations.astype(float),
+            "counts": self._table.counts,
+        }
         return table | self._moments._asdict() | {"correlations": self._normal.correlations}
 
     def restore_state(self, state: State) -> None:
@@ -68,11 +73,17 @@ class _Joint(Scorer):
         if (combinations >= n_levels).any() or not counts.any():
             raise ValueError("its table of counts is not valid")
         shape = (n_classes, self.n_features_in_)
-        moments = Moments(*(saved_array(state, n, shape, -np.inf if n == "means" else 0) for n in Moments._fields))
+        moments = Moments(
+            *(saved_array(state, n, shape, -np.inf if n == "means" else 0) for n in Moments._fields)
+        )
         normals = Normals.of(moments, self.schema_, self.var_smoothing, 0)
         correlations = saved_array(state, "correlations", (n_classes, *[len(normals.columns)] * 2))
         np.linalg.cholesky(correlations)  # Raises a ValueError unless they are positive definite.
-        self._adopt(JointTable.of(combinations.astype(np.int32), counts), moments, JointNormal(normals, correlations))
+        self._adopt(
+            JointTable.of(combinations.astype(np.int32), counts),
+            moments,
+            JointNormal(normals, correlations),
+        )
 
     def _fit_working(self, data: TrainingData, record: None) -> Working:
         return joint_working.fit_working(self)

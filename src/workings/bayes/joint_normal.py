@@ -36,10 +36,15 @@ class JointNormal(NamedTuple):
                 f"A joint model takes at most {MOST_COLUMNS:,} continuous columns, not {n_columns:,}. "
                 "Use a naive one."
             )
-        products, spreads = np.zeros((data.n_classes, n_columns, n_columns)), np.sqrt(normals.variances)
+        products, spreads = (
+            np.zeros((data.n_classes, n_columns, n_columns)),
+            np.sqrt(normals.variances),
+        )
         for rows in spans(data.n_rows, _CELLS_PER_BLOCK // n_columns) if n_columns else []:
             classes = data.target.values[rows]
-            gaps = (data.table.block(rows, normals.columns) - normals.means[classes]) / spreads[classes]
+            gaps = (data.table.block(rows, normals.columns) - normals.means[classes]) / spreads[
+                classes
+            ]
             gaps[np.isnan(gaps)] = 0
             if data.weights is not None:
                 gaps *= np.sqrt(data.weights[rows, None])
@@ -57,13 +62,17 @@ class JointNormal(NamedTuple):
     def measure(self, block: Array, columns: Array) -> Fit:
         """For rows that are all known in these columns. The others are integrated out."""
         distances, log_determinants = [], []
-        for means, variances, correlations in zip(*self.normals[1:3], self.correlations, strict=True):
+        for means, variances, correlations in zip(
+            *self.normals[1:3], self.correlations, strict=True
+        ):
             factor = linalg.cholesky(correlations[np.ix_(columns, columns)], lower=True)
             with np.errstate(over="ignore", invalid="ignore"):
                 gaps = (block[:, columns] - means[columns]) / np.sqrt(variances[columns])
                 whitened = linalg.solve_triangular(factor, gaps.T, lower=True, check_finite=False)
                 distances.append(np.fmin(np.einsum("ij,ij->j", whitened, whitened), np.inf))
-            log_determinants.append(2 * np.log(factor.diagonal()).sum() + np.log(variances[columns]).sum())
+            log_determinants.append(
+                2 * np.log(factor.diagonal()).sum() + np.log(variances[columns]).sum()
+            )
         return Fit(np.stack(distances, axis=1), np.array(log_determinants))
 
     def log_likelihoods(self, block: Array) -> Array:
@@ -72,5 +81,7 @@ class JointNormal(NamedTuple):
             stop_if_cancelled()
             if len(columns):
                 distances, log_determinants = self.measure(block[rows], columns)
-                logs[rows] = -0.5 * (distances + log_determinants + len(columns) * np.log(2 * np.pi))
+                logs[rows] = -0.5 * (
+                    distances + log_determinants + len(columns) * np.log(2 * np.pi)
+                )
         return logs

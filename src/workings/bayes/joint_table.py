@@ -30,7 +30,9 @@ def rows_by_pattern(known: Array) -> list[tuple[Array, Array]]:
         return [(np.arange(known.shape[1]), np.arange(len(known)))]
     firsts, groups = group_rows(known.view(np.int8))
     members = np.split(np.argsort(groups, kind="stable"), np.cumsum(np.bincount(groups))[:-1])
-    return [(np.flatnonzero(known[first]), rows) for first, rows in zip(firsts, members, strict=True)]
+    return [
+        (np.flatnonzero(known[first]), rows) for first, rows in zip(firsts, members, strict=True)
+    ]
 
 
 class Lookup(NamedTuple):
@@ -45,7 +47,9 @@ class JointTable(NamedTuple):
     n_levels: Array  # By column: the levels that any row had.
 
     @classmethod
-    def counted(cls, codes: Array, classes: Array, n_classes: int, weights: Array | None) -> "JointTable":
+    def counted(
+        cls, codes: Array, classes: Array, n_classes: int, weights: Array | None
+    ) -> "JointTable":
         firsts, groups = group_rows(codes)
         counts = np.bincount(groups * n_classes + classes, weights, len(firsts) * n_classes)
         return cls.of(codes[firsts], counts.reshape(-1, n_classes).astype(float))

@@ -26,7 +26,9 @@ def _name(model: Any) -> str:
 def _conventions(model: Any) -> list[str]:
     conventions = []
     if label_columns(model.schema_):
-        conventions.append("The nominal columns have one table, with a cell for each combination of levels.")
+        conventions.append(
+            "The nominal columns have one table, with a cell for each combination of levels."
+        )
         conventions.append(model._smoothing.describe("cells"))
     if len(model._normal.normals.columns):
         conventions.append(
@@ -41,11 +43,16 @@ def _table_step(model: Any, labels: Sequence[int]) -> Step:
     shown = shared.largest(table.counts.sum(axis=1), _MOST_COMBINATIONS)
     rows: list[list[Cell]] = []
     for codes, counts in zip(table.combinations[shown], table.counts[shown], strict=True):
-        levels = [schema.describe_value(p, np.nan if c == MISSING else c) for p, c in zip(columns, codes, strict=True)]
+        levels = [
+            schema.describe_value(p, np.nan if c == MISSING else c)
+            for p, c in zip(columns, codes, strict=True)
+        ]
         rows.append([*levels, *(Number(counts[k], symbol=write_count(counts[k])) for k in labels)])
     header = [*map(schema.name, columns), *shared.class_names(model, labels)]
     rest = left_out(len(table.counts), len(shown), "combinations that occur, the rarest")
-    return Step("The joint table", [Text("Every other cell has a count of 0."), Table(header, rows), *rest])
+    return Step(
+        "The joint table", [Text("Every other cell has a count of 0."), Table(header, rows), *rest]
+    )
 
 
 def _correlation_tables(model: Any, labels: Sequence[int]) -> list[Block]:
@@ -54,7 +61,9 @@ def _correlation_tables(model: Any, labels: Sequence[int]) -> list[Block]:
     blocks: list[Block] = []
     for label, name in zip(labels, shared.class_names(model, labels), strict=True):
         matrix = model._normal.correlations[label, : len(names), : len(names)].round(9)
-        rows: list[list[Cell]] = [[n, *map(Number, row)] for n, row in zip(names, matrix, strict=True)]
+        rows: list[list[Cell]] = [
+            [n, *map(Number, row)] for n, row in zip(names, matrix, strict=True)
+        ]
         blocks.append(Table([name, *names], rows))
     return blocks + left_out(len(columns), len(names), "columns")
 
@@ -79,24 +88,34 @@ def _cell_factor(model: Any, row: Encoded, labels: Sequence[int]) -> shared.Fact
     lookup = model._table.look_up(codes, known)
     if lookup.log_cells > math.log(_MOST_CELLS_AS_FRACTION):
         logs = model._smoothing.log_probabilities(*lookup)[0, labels]
-        return shared.Factor(name, [Number(math.exp(log), 3) for log in logs], [Number(log, 1) for log in logs])
+        return shared.Factor(
+            name, [Number(math.exp(log), 3) for log in logs], [Number(log, 1) for log in logs]
+        )
     cells = math.prod(model._table.n_levels[known].tolist())
-    fractions = [model._smoothing.expression(lookup.matching[0, k], lookup.totals[k], cells) for k in labels]
+    fractions = [
+        model._smoothing.expression(lookup.matching[0, k], lookup.totals[k], cells) for k in labels
+    ]
     return shared.plain_factor(name, fractions)
 
 
-def _normal_factor(model: Any, row: Encoded, labels: Sequence[int]) -> tuple[shared.Factor | None, list[Step]]:
+def _normal_factor(
+    model: Any, row: Encoded, labels: Sequence[int]
+) -> tuple[shared.Factor | None, list[Step]]:
     block = row.block(columns=model._normal.normals.columns)
     if not len(known := np.flatnonzero(block[0] == block[0])):
         return None, []
     fit, logs = model._normal.measure(block, known), model._normal.log_likelihoods(block)[0, labels]
     constant = Number(len(known)) * call("ln", Number(2) * PI)
-    blocks: list[Block] = [Text("ln p = −(squared Mahalanobis distance + ln det covariance + columns × ln 2π)/2")]
+    blocks: list[Block] = [
+        Text("ln p = −(squared Mahalanobis distance + ln det covariance + columns × ln 2π)/2")
+    ]
     for label, name, log in zip(labels, shared.class_names(model, labels), logs, strict=True):
         total = chain("+", [fit.squared_distances[0, label], fit.log_determinants[label], constant])
         blocks.append(Formula(f"ln p(numbers | {name})", -(total / 2), Number(log, 1)))
     densities = [Number(math.exp(min(log, 700)), 3) for log in logs]
-    factor = shared.Factor("the density of its numbers", densities, [Number(log, 1) for log in logs])
+    factor = shared.Factor(
+        "the density of its numbers", densities, [Number(log, 1) for log in logs]
+    )
     return factor, [Step("Normal densities", blocks)]
 
 

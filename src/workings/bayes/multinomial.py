@@ -95,20 +95,26 @@ class MultinomialNB(TallyModel, BayesClassifier):
         table, schema = data.table, data.table.schema
         for position, column in schema.special.items():
             if column.kind == Kind.TIME:
-                raise ValueError(f"Column {schema.name(position)!r} holds dates, which are not counts.")
+                raise ValueError(
+                    f"Column {schema.name(position)!r} holds dates, which are not counts."
+                )
         columns, classes, weights = number_columns(schema), data.target.values, row_weights(data)
         totals = np.zeros((data.n_classes, len(columns)))
         n_cells = table.data.nnz if table.is_sparse else data.n_rows * len(columns)
         blocks = spans(data.n_rows, _CELLS_PER_BLOCK * data.n_rows // max(n_cells, 1))
         # Each thread takes some of the classes, so no two add to the same total.
-        n_groups = min(thread_count(self._threads), data.n_classes, len(blocks)) if table.is_sparse else 1
+        n_groups = (
+            min(thread_count(self._threads), data.n_classes, len(blocks)) if table.is_sparse else 1
+        )
 
         def count(group: int) -> None:
             is_mine = np.arange(data.n_classes) % n_groups == group
             for rows in blocks:
                 mine = np.flatnonzero(is_mine[classes[rows]])
                 counts = _counts_in(table, rows)
-                self._check_counts(table, add_sparse_rows(counts, mine, classes[rows], weights[rows], totals))
+                self._check_counts(
+                    table, add_sparse_rows(counts, mine, classes[rows], weights[rows], totals)
+                )
 
         parallel_map(count, range(n_groups), self._threads)
         by_column = totals
@@ -138,7 +144,11 @@ class MultinomialNB(TallyModel, BayesClassifier):
         with np.errstate(divide="ignore"):
             np.log(np.divide(logs, totals, out=logs), out=logs)
         self._tallies, self.class_count_, self.class_prior_ = tallies, tallies.class_counts, priors
-        self.class_log_prior_, self.feature_count_, self.feature_log_prob_ = log_of(priors), counts, logs
+        self.class_log_prior_, self.feature_count_, self.feature_log_prob_ = (
+            log_of(priors),
+            counts,
+            logs,
+        )
         self._tables = _Tables(logs, tallies)
 
     def _log_scores(self, table: Encoded, rows: slice) -> Array:
@@ -147,7 +157,9 @@ class MultinomialNB(TallyModel, BayesClassifier):
             scores = naive_scores(table.block(rows), self._tables.of_labels, start)
         else:
             scores = np.tile(start, (rows.stop - rows.start, 1))
-        self._check_counts(table, add_count_terms(_counts_in(table, rows), self._tables.by_word, scores))
+        self._check_counts(
+            table, add_count_terms(_counts_in(table, rows), self._tables.by_word, scores)
+        )
         return scores
 
     def saved_state(self) -> State:
@@ -181,6 +193,10 @@ class _Tables:
     @cached_property
     def of_labels(self) -> NaiveTerms:
         lengths = [len(counts) for counts in self._level_counts.values()]
-        tables = np.split(self._logs.T[self._logs.shape[1] - sum(lengths) :], np.cumsum(lengths)[:-1])
+        tables = np.split(
+            self._logs.T[self._logs.shape[1] - sum(lengths) :], np.cumsum(lengths)[:-1]
+        )
         nothing = np.empty((0, len(self._logs)))
-        return NaiveTerms.of(np.empty(0), nothing, nothing, nothing, list(self._level_counts), tables)
+        return NaiveTerms.of(
+            np.empty(0), nothing, nothing, nothing, list(self._level_counts), tables
+        )

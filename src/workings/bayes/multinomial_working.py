@@ -38,7 +38,10 @@ class _Vocabulary:
 
     def likelihoods(self, word: int, labels: Sequence[int]) -> list[Expression]:
         even = Ratio(1, self.smoothed.shape[1])
-        return [Ratio(self.smoothed[k, word], self.totals[k]) if self.totals[k] else even for k in labels]
+        return [
+            Ratio(self.smoothed[k, word], self.totals[k]) if self.totals[k] else even
+            for k in labels
+        ]
 
     def counts_of(self, row: Encoded) -> Array:
         values = row.data.toarray()[0] if row.is_sparse else row.block()[0]
@@ -67,19 +70,31 @@ def fit_working(model: Any) -> Working:
         return [Number(value, symbol=write_count(value)) for value in values[labels]]
 
     rows: list[list[Cell]] = [
-        [vocabulary.name(word), *numbers(counts[:, word]), *vocabulary.likelihoods(word, labels)] for word in words
+        [vocabulary.name(word), *numbers(counts[:, word]), *vocabulary.likelihoods(word, labels)]
+        for word in words
     ]
     rows.append(["total", *numbers(counts.sum(axis=1)), *[""] * len(labels)])
     table = Table(["word", *names, *(f"P(· | {name})" for name in names)], rows)
-    step = Step("Counts and likelihoods", [table, *left_out(counts.shape[1], len(words), "words, the rarest")])
-    return Working(shared.title(model, _NAME, fitting=True), _conventions(model), [*shared.prior_steps(model, labels), step])
+    step = Step(
+        "Counts and likelihoods",
+        [table, *left_out(counts.shape[1], len(words), "words, the rarest")],
+    )
+    return Working(
+        shared.title(model, _NAME, fitting=True),
+        _conventions(model),
+        [*shared.prior_steps(model, labels), step],
+    )
 
 
 def row_working(model: Any, row: Encoded) -> Working:
     vocabulary, (scores, labels) = _Vocabulary(model), shared.row_scores(model, row)
     counts, factors = vocabulary.counts_of(row), []
     for word in np.flatnonzero(counts).tolist():
-        name, likelihoods, times = vocabulary.name(word), vocabulary.likelihoods(word, labels), counts[word]
+        name, likelihoods, times = (
+            vocabulary.name(word),
+            vocabulary.likelihoods(word, labels),
+            counts[word],
+        )
         if times == 1:
             factors.append(shared.plain_factor(name, likelihoods))
         else:

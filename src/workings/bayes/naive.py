@@ -59,7 +59,9 @@ class _Naive(TallyModel, Scorer):
         self._log_priors = pad_classes(log_of(priors))
         self.class_count_, self.class_prior_ = tallies.class_counts, priors
         self.theta_, self.var_ = normals.by_column(moments)
-        self.category_count_ = {tallies.schema.name(p): c.T for p, c in tallies.level_counts.items()}
+        self.category_count_ = {
+            tallies.schema.name(p): c.T for p, c in tallies.level_counts.items()
+        }
 
     def _log_scores(self, table: Encoded, rows: slice) -> Array:
         return naive_scores(table.block(rows), self._terms, self._log_priors)

@@ -22,7 +22,10 @@ def _name(model: Any) -> str:
 
 
 def _conventions(model: Any) -> list[str]:
-    conventions = ["The columns are taken to be independent" + ("." if shared.is_density(model) else " within a class.")]
+    conventions = [
+        "The columns are taken to be independent"
+        + ("." if shared.is_density(model) else " within a class.")
+    ]
     if model._tallies.level_counts:
         conventions.append(model._smoothing.describe("levels"))
     if len(model._normals.columns):
@@ -49,7 +52,11 @@ def _count_table(model: Any, position: int, labels: Sequence[int]) -> list[Block
         return [Number(value, symbol=write_count(value)) for value in values[list(labels)]]
 
     rows: list[list[Cell]] = [
-        [model.schema_[position].levels[level], *numbers(counts[level]), *_likelihoods(model, counts, level, labels)]
+        [
+            model.schema_[position].levels[level],
+            *numbers(counts[level]),
+            *_likelihoods(model, counts, level, labels),
+        ]
         for level in levels
     ]
     rows.append(["total", *numbers(counts.sum(axis=0)), *[""] * len(labels)])
@@ -63,7 +70,9 @@ def normal_table(model: Any, normals: Any, labels: Sequence[int]) -> list[Block]
     for term in shown:
         name = model.schema_.name(normals.columns[term])
         rows.append([f"{name}: mean", *(Number(normals.means[k, term]) for k in labels)])
-        rows.append([f"{name}: sd", *(Number(math.sqrt(normals.variances[k, term])) for k in labels)])
+        rows.append(
+            [f"{name}: sd", *(Number(math.sqrt(normals.variances[k, term])) for k in labels)]
+        )
     table = Table(["", *shared.class_names(model, labels)], rows)
     return [table, *left_out(len(normals.columns), len(shown), "columns")]
 
@@ -72,10 +81,18 @@ def fit_working(model: Any) -> Working:
     labels = shared.largest(model.class_count_, shared.MOST_CLASSES)
     steps, nominal = shared.prior_steps(model, labels), list(model._tallies.level_counts)
     if nominal:
-        tables = [block for p in nominal[:_MOST_COLUMNS] for block in _count_table(model, p, labels)]
-        steps.append(Step("Counts and likelihoods", tables + left_out(len(nominal), _MOST_COLUMNS, "columns")))
+        tables = [
+            block for p in nominal[:_MOST_COLUMNS] for block in _count_table(model, p, labels)
+        ]
+        steps.append(
+            Step(
+                "Counts and likelihoods", tables + left_out(len(nominal), _MOST_COLUMNS, "columns")
+            )
+        )
     if len(model._normals.columns):
-        steps.append(Step("Means and standard deviations", normal_table(model, model._normals, labels)))
+        steps.append(
+            Step("Means and standard deviations", normal_table(model, model._normals, labels))
+        )
     used = {*nominal, *model._normals.columns.tolist()}
     if constant := [model.schema_.name(p) for p in range(model.n_features_in_) if p not in used]:
         steps.append(Step("Other columns", shared.skipped(constant, "they never vary")))
@@ -95,9 +112,16 @@ def _log_densities(model: Any, term: int, value: float) -> Array:
 
 def _density(value: float, mean: float, variance: float) -> Expression:
     # Enough digits that the difference between value and mean survives.
-    spread, extra = Number(math.sqrt(variance)), max(0, 1 - math.floor(math.log10(variance) / 2) - 2)
-    gap = Number(value, symbol=repr(value).removesuffix(".0").replace("-", "−")) - Number(mean, extra)
-    return call("exp", -(gap**2 / (Number(2) * spread**2))) / (spread * call("sqrt", Number(2) * PI))
+    spread, extra = (
+        Number(math.sqrt(variance)),
+        max(0, 1 - math.floor(math.log10(variance) / 2) - 2),
+    )
+    gap = Number(value, symbol=repr(value).removesuffix(".0").replace("-", "−")) - Number(
+        mean, extra
+    )
+    return call("exp", -(gap**2 / (Number(2) * spread**2))) / (
+        spread * call("sqrt", Number(2) * PI)
+    )
 
 
 def row_working(model: Any, row: Encoded) -> Working:
@@ -112,7 +136,9 @@ def row_working(model: Any, row: Encoded) -> Working:
         if value != value or (counts is not None and not counts[int(value)].any()):
             unknown.append(schema.name(position))
         elif counts is not None:
-            factors.append(shared.plain_factor(fact, _likelihoods(model, counts, int(value), labels)))
+            factors.append(
+                shared.plain_factor(fact, _likelihoods(model, counts, int(value), labels))
+            )
         elif position not in term_of:
             constant.append(schema.name(position))
         else:
@@ -121,7 +147,9 @@ def row_working(model: Any, row: Encoded) -> Working:
             results = [Number(math.exp(log), 1) for log in logs]
             factors.append(shared.Factor(fact, results, [Number(log, 1) for log in logs]))
             for label, name, result in zip(labels, names, results, strict=True):
-                expression = _density(value, normals.means[label, term], normals.variances[label, term])
+                expression = _density(
+                    value, normals.means[label, term], normals.variances[label, term]
+                )
                 given = "" if shared.is_density(model) else f" | {name}"
                 densities.append(Formula(f"p({fact}{given})", expression, result))
     notes = shared.skipped(unknown, "missing or not seen in training")

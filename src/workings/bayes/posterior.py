@@ -49,7 +49,9 @@ class Scorer(Estimator):
 
     def _all_log_scores(self, table: Encoded, n_classes: int) -> Array:
         blocks = self._blocks(table, n_classes)
-        parts = parallel_map(lambda rows: self._log_scores(table, rows)[:, :n_classes], blocks, self._threads)
+        parts = parallel_map(
+            lambda rows: self._log_scores(table, rows)[:, :n_classes], blocks, self._threads
+        )
         return np.concatenate(parts)
 
 
@@ -62,10 +64,14 @@ class BayesClassifier(Scorer, Classifier):
         posteriors = np.empty((table.n_rows * with_probabilities, n_classes))
 
         def decide(rows: slice) -> int:
-            return settle(self._log_scores(table, rows), log_priors, winners[rows], posteriors[rows])
+            return settle(
+                self._log_scores(table, rows), log_priors, winners[rows], posteriors[rows]
+            )
 
         if n_impossible := sum(parallel_map(decide, self._blocks(table, n_classes), self._threads)):
-            warn(f"Every class has probability 0 for {counted(n_impossible, 'row')}, so the priors decide.")
+            warn(
+                f"Every class has probability 0 for {counted(n_impossible, 'row')}, so the priors decide."
+            )
         return winners, posteriors
 
     def predict_encoded(self, table: Encoded) -> Array:

@@ -47,12 +47,20 @@ def title(model: Any, name: str, fitting: bool) -> str:
     if is_density(model):
         return f"{name}: learning from {rows}" if fitting else f"{name}: the probability of one row"
     target = model.target_name_
-    return f"{name}: learning {target} from {rows}" if fitting else f"{name}: predicting {target} for one row"
+    return (
+        f"{name}: learning {target} from {rows}"
+        if fitting
+        else f"{name}: predicting {target} for one row"
+    )
 
 
 def _prior(model: Any, label: int) -> Expression:
     share = Ratio(model.class_count_[label], model.class_count_.sum())
-    return share if share.evaluate() == model.class_prior_[label] else Number(model.class_prior_[label], 1)
+    return (
+        share
+        if share.evaluate() == model.class_prior_[label]
+        else Number(model.class_prior_[label], 1)
+    )
 
 
 def prior_steps(model: Any, labels: Sequence[int]) -> list[Step]:
@@ -62,7 +70,9 @@ def prior_steps(model: Any, labels: Sequence[int]) -> list[Step]:
         Formula(f"P({name})", _prior(model, label), Number(model.class_prior_[label], 1))
         for label, name in zip(labels, class_names(model, labels), strict=True)
     ]
-    return [Step("Priors", formulas + left_out(len(model.classes_), len(labels), "classes, the rarest"))]
+    return [
+        Step("Priors", formulas + left_out(len(model.classes_), len(labels), "classes, the rarest"))
+    ]
 
 
 def _merge_small_factors(factors: list[Factor]) -> tuple[list[Factor], list[Block]]:
@@ -82,7 +92,12 @@ def _merge_small_factors(factors: list[Factor]) -> tuple[list[Factor], list[Bloc
 
 
 def product_steps(
-    model: Any, row: Encoded, labels: Sequence[int], scores: Array, factors: list[Factor], notes: list[Block]
+    model: Any,
+    row: Encoded,
+    labels: Sequence[int],
+    scores: Array,
+    factors: list[Factor],
+    notes: list[Block],
 ) -> list[Step]:
     """`scores` are the model's own log scores for the row, for every class."""
     names, (factors, merged) = class_names(model, labels), _merge_small_factors(factors)
@@ -106,10 +121,16 @@ def product_steps(
     if is_density(model):
         return [Step("The terms for this row", terms), Step("Their product", products)]
     posteriors = _posteriors(model, row, labels, scores, in_logs)
-    return [Step("The terms for this row", terms), Step("Prior × likelihoods", products), Step("Posteriors", posteriors)]
+    return [
+        Step("The terms for this row", terms),
+        Step("Prior × likelihoods", products),
+        Step("Posteriors", posteriors),
+    ]
 
 
-def _posteriors(model: Any, row: Encoded, labels: Sequence[int], scores: Array, in_logs: bool) -> list[Block]:
+def _posteriors(
+    model: Any, row: Encoded, labels: Sequence[int], scores: Array, in_logs: bool
+) -> list[Block]:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", WorkingsWarning)  # The working says it instead.
         posteriors = model.probabilities_encoded(row)[0]
@@ -120,14 +141,20 @@ def _posteriors(model: Any, row: Encoded, labels: Sequence[int], scores: Array, 
         shares = [_prior(model, label) for label in labels]
     else:
         if in_logs:
-            blocks.append(Text("Each score is first divided by the largest, to bring it into range."))
+            blocks.append(
+                Text("Each score is first divided by the largest, to bring it into range.")
+            )
         sizes = np.exp(scores - scores.max() * in_logs)
         parts = [Number(sizes[label], 3) for label in labels]
         others = [Number(np.delete(sizes, labels).sum(), 3)] * (len(labels) < len(sizes))
         shares = [part / chain("+", parts + others) for part in parts]
     winner = int(posteriors.argmax())
     for label, name, share in zip(labels, class_names(model, labels), shares, strict=True):
-        blocks.append(Formula(f"P({name} | row)", share, Number(posteriors[label], 1), "best" * (label == winner)))
+        blocks.append(
+            Formula(
+                f"P({name} | row)", share, Number(posteriors[label], 1), "best" * (label == winner)
+            )
+        )
     tie = ", the first of the tied classes" if (posteriors == posteriors.max()).sum() > 1 else ""
     return [*blocks, Text(f"Prediction: {model.target_name_} = {model.classes_[winner]}{tie}.")]
 

@@ -39,7 +39,9 @@ def number_moments(data: TrainingData, n_jobs: int | None) -> Moments:
     columns, parts = number_columns(table.schema), []
 
     def measure(rows: slice) -> Moments:
-        return class_moments(table.block(rows, columns), classes[rows], data.n_classes, weights[rows])
+        return class_moments(
+            table.block(rows, columns), classes[rows], data.n_classes, weights[rows]
+        )
 
     def merge(part: Moments) -> None:
         parts[:] = [parts[0].merged(part) if parts else part]
@@ -65,7 +67,9 @@ def column_variances(moments: Moments, schema: Schema) -> Array:
     extreme = ~(spreads <= _LARGEST_SPREAD) | ((spreads > 0) & (spreads < 1 / _LARGEST_SPREAD))
     if extreme.any():
         name = schema.name(int(extreme.argmax()))
-        raise ValueError(f"Column {name!r} is too large or small to square. Rescale it to within 1e±140.")
+        raise ValueError(
+            f"Column {name!r} is too large or small to square. Rescale it to within 1e±140."
+        )
     return variances
 
 
@@ -89,7 +93,13 @@ class Tallies:
         columns = label_columns(schema)
         tables = parallel_map(count, columns, n_jobs if data.n_rows > _ROWS_WORTH_THREADS else 1)
         class_counts = class_totals(classes, data.n_classes, row_weights(data))
-        return cls(schema, data.target.classes, class_counts, dict(zip(columns, tables, strict=True)), by_column)
+        return cls(
+            schema,
+            data.target.classes,
+            class_counts,
+            dict(zip(columns, tables, strict=True)),
+            by_column,
+        )
 
     def widened(self, schema: Schema, classes: Array) -> "Tallies":
         """The same counts, with zeros for the levels and classes that are new."""
@@ -104,11 +114,19 @@ class Tallies:
         for position, counts in self.level_counts.items():
             codes = codes_in(schema[position], self.schema[position].levels).astype(np.intp)
             tables[position][codes] = by_class(counts.T).T
-        return Tallies(schema, classes, by_class(self.class_counts), tables, tuple(map(by_class, self.by_column)))
+        return Tallies(
+            schema,
+            classes,
+            by_class(self.class_counts),
+            tables,
+            tuple(map(by_class, self.by_column)),
+        )
 
     def plus(self, other: "Tallies", by_column: tuple[Array, ...]) -> "Tallies":
         tables = {p: counts + other.level_counts[p] for p, counts in self.level_counts.items()}
-        return Tallies(self.schema, self.classes, self.class_counts + other.class_counts, tables, by_column)
+        return Tallies(
+            self.schema, self.classes, self.class_counts + other.class_counts, tables, by_column
+        )
 
     def to_state(self, names: tuple[str, ...]) -> State:
         tables = [np.empty((0, len(self.classes))), *self.level_counts.values()]
@@ -116,12 +134,16 @@ class Tallies:
         return state | dict(zip(names, self.by_column, strict=True))
 
     @classmethod
-    def from_state(cls, state: State, names: tuple[str, ...], schema: Schema, classes: Array) -> "Tallies":
+    def from_state(
+        cls, state: State, names: tuple[str, ...], schema: Schema, classes: Array
+    ) -> "Tallies":
         columns = label_columns(schema)
         stops = np.cumsum([0, *(len(schema[position].levels) for position in columns)])
         stacked = saved_array(state, "level_counts", (int(stops[-1]), len(classes)), least=0)
         shape = (len(classes), schema.n_columns)
-        by_column = tuple(saved_array(state, n, shape, -np.inf if n == "means" else 0) for n in names)
+        by_column = tuple(
+            saved_array(state, n, shape, -np.inf if n == "means" else 0) for n in names
+        )
         tables = dict(zip(columns, np.split(stacked, stops[1:]), strict=False))
         return cls(schema, classes, saved_class_counts(state, len(classes)), tables, by_column)
 

@@ -40,7 +40,13 @@ class NaiveTerms(NamedTuple):
         first_rows = np.cumsum([0, *map(len, tables)])
         table = np.concatenate([means[:0], *tables])
         normals = map(pad_classes, (means, scales, peaks))
-        return cls(np.array(continuous, int), *normals, np.array(nominal, int), first_rows, pad_classes(table))
+        return cls(
+            np.array(continuous, int),
+            *normals,
+            np.array(nominal, int),
+            first_rows,
+            pad_classes(table),
+        )
 
 
 def pad_classes(array: Array) -> Array:

@@ -167,7 +167,9 @@ def prefetch(typing: Any, array: Any, offset: Any) -> Lowering:
         address = builder.bitcast(builder.gep(data, [args[1]]), cgutils.voidptr_t)
         operands = [address, _INT32(0), _INT32(3), _INT32(1)]  # Read, keep close, data.
         kind = ir.FunctionType(ir.VoidType(), [operand.type for operand in operands])
-        builder.call(cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), operands)
+        builder.call(
+            cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), operands
+        )
 
     return types.void(array, types.intp), emit
 

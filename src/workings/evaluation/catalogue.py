@@ -33,6 +33,11 @@ class Method:
     parameters: Mapping[str, Any] = field(default_factory=dict)
     is_worth_comparing: Callable[[Encoded], bool] = _is_dense
 
+    @property
+    def only_task(self) -> Task | None:
+        """The task, if the method leaves no choice."""
+        return next(iter(self.classes)) if len(self.classes) == 1 else None
+
     def build(self, task: Task | None) -> Any:
         return getattr(workings, self.classes[task])(**self.parameters)
 
@@ -45,13 +50,19 @@ _TREES: Mapping[Task | None, str] = {
 # The simplest come first, and so win ties.
 METHODS = {
     "naive-bayes": Method({"classification": "NaiveBayes"}),
-    "multinomial-nb": Method({"classification": "MultinomialNB"}, {}, lambda table: table.is_sparse),
+    "multinomial-nb": Method(
+        {"classification": "MultinomialNB"}, {}, lambda table: table.is_sparse
+    ),
     "c45": Method({"classification": "C45Classifier"}),
-    "pruned-tree": Method(_TREES, {"pruning": "reduced_error"}, lambda t: _is_dense(t) and t.n_rows >= 30),
+    "pruned-tree": Method(
+        _TREES, {"pruning": "reduced_error"}, lambda t: _is_dense(t) and t.n_rows >= 30
+    ),
     "id3": Method({"classification": "ID3Classifier"}),
     "tree": Method(_TREES),
     "joint-bayes": Method({"classification": "JointBayes"}, {}, _suits_joint_model),
-    "random-forest": Method({"classification": "RandomForestClassifier", "regression": "RandomForestRegressor"}),
+    "random-forest": Method(
+        {"classification": "RandomForestClassifier", "regression": "RandomForestRegressor"}
+    ),
     "naive-density": Method({None: "NaiveDensity"}),
     "joint-density": Method({None: "JointDensity"}),
 }
@@ -66,7 +77,7 @@ def find_method(name: str) -> Method:
 def build_method(name: str, task: Task | None) -> Any:
     method = find_method(name)
     if task not in method.classes:
-        raise ValueError(f"{name} does not do {task or 'without a target'}.")
+        raise ValueError(f"{name} cannot be used for {task}.")
     return method.build(task)
 
 

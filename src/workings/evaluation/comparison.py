@@ -86,13 +86,17 @@ class Comparison:
         ]
         blank = dict.fromkeys(records[0])
         records += [blank | {"model": name, "error": error} for name, error in self.errors.items()]
-        return [{key: None if value != value else value for key, value in r.items()} for r in records]
+        return [
+            {key: None if value != value else value for key, value in r.items()} for r in records
+        ]
 
     @cached_property
     def table(self) -> "pl.DataFrame":
         import polars as pl
 
-        return pl.DataFrame(self.to_records(), schema_overrides={"error": pl.String}, infer_schema_length=None)
+        return pl.DataFrame(
+            self.to_records(), schema_overrides={"error": pl.String}, infer_schema_length=None
+        )
 
     def _verdict(self) -> str:
         best, ties = self.evaluations[self.best_name], self.ties
@@ -110,10 +114,16 @@ class Comparison:
         for name, result in self.evaluations.items():
             low, high = result.interval
             interval = f"{low:.4f} to {high:.4f}".replace("-", "−") if low == low else ""
-            figures = _fixed(result.score, ".4f"), interval, _fixed(result.others[other], _OTHER_STYLE[other])
+            figures = (
+                _fixed(result.score, ".4f"),
+                interval,
+                _fixed(result.others[other], _OTHER_STYLE[other]),
+            )
             rows.append([name, *figures, _fixed(result.fit_seconds, ".3f")])
         names = [METRIC_NAMES.get(name, name.replace("_", " ")) for name in (self.metric, other)]
-        blocks: list[Block] = [Table(["model", names[0], "95% interval", names[1], "fit (s)"], rows)]
+        blocks: list[Block] = [
+            Table(["model", names[0], "95% interval", names[1], "fit (s)"], rows)
+        ]
         blocks += [Text(f"{name} failed: {error}") for name, error in self.errors.items()]
         guess = "commonest class" if self.task == "classification" else "mean"
         method = f"Scored by {best.method}. The baseline always predicts the {guess}."
@@ -130,7 +140,9 @@ _OTHER_STYLE = {"balanced_accuracy": ".4f", "rmse": ",.6g"}
 
 
 def _fixed(value: float, style: str) -> Number:
-    return Number(value, symbol=format(value, style).replace("-", "−") if value == value else "undefined")
+    return Number(
+        value, symbol=format(value, style).replace("-", "−") if value == value else "undefined"
+    )
 
 
 def _named(models: Iterable[Any] | Mapping[str, Any]) -> dict[str, Any]:
@@ -201,12 +213,16 @@ def compare(
     named = None if models is None else _named(models)
     given = list((named or {}).values())
     estimators = None if named is None or any(isinstance(model, str) for model in given) else given
-    trial = Trial(X, y, estimators, _common_task(given, task), cv, groups, sample_weight, random_state, n_jobs)
+    trial = Trial(
+        X, y, estimators, _common_task(given, task), cv, groups, sample_weight, random_state, n_jobs
+    )
     if named is None:
         named = default_models(trial.data.table, trial.task)
     named = {n: build_method(m, trial.task) if isinstance(m, str) else m for n, m in named.items()}
     if not named or BASELINE in named:
-        raise ValueError(f"There must be a model that suits this table, and none named {BASELINE!r}.")
+        raise ValueError(
+            f"There must be a model that suits this table, and none named {BASELINE!r}."
+        )
 
     metric, scorer = choose_metric(scoring, trial.task)
     baseline = summarise(trial, trial.run_baseline(scorer), metric, None)

@@ -1,6 +1,7 @@
 """`evaluate`: how well one model does on rows that it was not fitted on."""
 
 import math
+import statistics
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -37,7 +38,7 @@ class Evaluation:
     rows, predictions : arrays
         The positions of the tested rows in the table, in order, and what was predicted for each.
     fit_seconds : float
-        The mean time to fit one fold.
+        The median time to fit one fold.
     method : str
         How the rows were split.
     """
@@ -96,7 +97,9 @@ def _pooled(trial: Trial, outcomes: list[Outcome]) -> tuple[float, Array, dict[s
     return float(merits.sum() / weights.sum()), by_fold, others
 
 
-def summarise(trial: Trial, outcomes: list[Outcome], metric: str, baseline: float | None) -> Evaluation:
+def summarise(
+    trial: Trial, outcomes: list[Outcome], metric: str, baseline: float | None
+) -> Evaluation:
     """With no baseline given, these outcomes are the baseline's."""
     score, scores, others = _pooled(trial, outcomes)
     if outcomes[0].score is not None:
@@ -124,7 +127,7 @@ def summarise(trial: Trial, outcomes: list[Outcome], metric: str, baseline: floa
         others,
         rows[order] if data.kept is None else data.kept[rows[order]],
         predictions if data.target.classes is None else data.target.classes[predictions],
-        sum(outcome.fit_seconds for outcome in outcomes) / len(outcomes),
+        statistics.median(outcome.fit_seconds for outcome in outcomes),
         trial.folds.description,
         len(test) / len(train),
     )
@@ -183,5 +186,7 @@ def evaluate(
     trial = Trial(X, y, [model], task_of(model), cv, groups, sample_weight, random_state, n_jobs)
     metric, scorer = choose_metric(scoring, trial.task)
     outcomes, constant = trial.run(model, scorer, lambda: None), trial.run_baseline(scorer)
-    baseline = _pooled(trial, constant)[0] if scorer is None else np.mean([o.score for o in constant])
+    baseline = (
+        _pooled(trial, constant)[0] if scorer is None else np.mean([o.score for o in constant])
+    )
     return summarise(trial, outcomes, metric, float(baseline))

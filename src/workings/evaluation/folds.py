@@ -40,9 +40,14 @@ def make_folds(data: TrainingData, cv: Any, groups: Any, seed: int | None) -> Fo
         pairs = cv.split(np.empty((data.n_rows, 1)), data.target.values, groups)
         name, splits = type(cv).__name__, [Split(train, test) for train, test in pairs]
     elif np.iterable(cv) and not isinstance(cv, str):
-        name, splits = "the given splits", [Split(*(_usable(data, rows) for rows in pair)) for pair in cv]
+        name, splits = (
+            "the given splits",
+            [Split(*(_usable(data, rows) for rows in pair)) for pair in cv],
+        )
     else:
-        raise ValueError(f"cv must be a number of folds, a splitter or a list of splits, not {cv!r}.")
+        raise ValueError(
+            f"cv must be a number of folds, a splitter or a list of splits, not {cv!r}."
+        )
     if not splits or not all(len(rows) for split in splits for rows in split):
         raise ValueError("cv must give at least one split, each with training rows and test rows.")
     return Folds(f"{len(splits)} splits by {name}", None, splits)

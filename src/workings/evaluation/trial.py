@@ -62,7 +62,9 @@ class Trial:
         target = self.data.target
         if target.values.min() == target.values.max():
             only = target.values[0] if target.classes is None else target.classes[target.values[0]]
-            raise ValueError(f"The target {target.name!r} is always {only}, so there is nothing to predict.")
+            raise ValueError(
+                f"The target {target.name!r} is always {only}, so there is nothing to predict."
+            )
         self.folds = make_folds(self.data, cv, groups, seed)
         self._X, self._seed, self._n_jobs = X, seed, n_jobs
 
@@ -92,7 +94,9 @@ class Trial:
         if _is_ours(model):
             model.fit_encoded(self.data.fold(split.train))
             seconds = time.perf_counter() - started
-            predictions = model.predict_encoded(self.data.table.take(split.test).in_schema(model.schema_))
+            predictions = model.predict_encoded(
+                self.data.table.take(split.test).in_schema(model.schema_)
+            )
             if classes is not None and model.classes_ is not classes:
                 predictions = class_positions(model.classes_, classes)[predictions]
         else:
@@ -109,7 +113,9 @@ class Trial:
 
     def run(self, model: Any, scorer: Any, on_fold: Callable[[], object]) -> list[Outcome]:
         template = self._seeded(model)
-        is_plain = _is_ours(model) and not isinstance(getattr(model, "random_state", 0), np.random.RandomState)
+        is_plain = _is_ours(model) and not isinstance(
+            getattr(model, "random_state", 0), np.random.RandomState
+        )
 
         def try_fold(fold: int) -> Outcome:
             fresh = copy.copy(template) if is_plain else clone(template)
@@ -129,6 +135,8 @@ class Trial:
         values, weights, outcomes = self.data.target.values, self.data.weights, []
         for fold in range(len(self.folds)):
             train, test = self.folds[fold]
-            guess = best_constant(values[train], None if weights is None else weights[train], self.task)
+            guess = best_constant(
+                values[train], None if weights is None else weights[train], self.task
+            )
             outcomes.append(Outcome(test, np.full(len(test), guess), None, 0.0))
         return outcomes

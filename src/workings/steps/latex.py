@@ -97,7 +97,9 @@ def _block(block: Block, notation: Notation) -> str:
             layout = "".join("r" if numeric else "l" for numeric in block.numeric_columns)
             rows = [block.header, *block.rows]
             header, *body = (" & ".join(_cell(c, notation) for c in row) + r" \\" for row in rows)
-            opening = rf"{{\small\renewcommand{{\arraystretch}}{{1.3}}\begin{{longtable}}[l]{{{layout}}}"
+            opening = (
+                rf"{{\small\renewcommand{{\arraystretch}}{{1.3}}\begin{{longtable}}[l]{{{layout}}}"
+            )
             return "\n".join([opening, header + r" \hline\endhead", *body, r"\end{longtable}}"])
         case Listing():
             lines = (r"\mbox{}" + _escaped(line).replace(" ", r"\ ") for line in block.lines)

@@ -4,7 +4,6 @@ import re
 import textwrap
 import unicodedata
 from collections.abc import Iterator, Sequence
-from itertools import groupby
 from typing import TYPE_CHECKING
 
 from workings.steps.blocks import Block, Cell, Formula, Listing, Table, Text, printable
@@ -27,9 +26,17 @@ def render(working: "Working") -> str:
 
 
 def paragraphs(blocks: Sequence[Block]) -> Iterator[list[Block]]:
-    """Formulas in a row belong together. Every other block stands alone."""
-    for are_formulas, run in groupby(blocks, lambda block: isinstance(block, Formula)):
-        yield from [list(run)] if are_formulas else ([block] for block in run)
+    """Formulas in a row belong together, until indented ones start to lead up to another."""
+    group: list[Block] = []
+    for block in blocks:
+        last = group[-1] if group else None
+        continues = isinstance(last, Formula) and isinstance(block, Formula)
+        if group and not (continues and block.indent <= last.indent):  # type: ignore[union-attr]
+            yield group
+            group = []
+        group.append(block)
+    if group:
+        yield group
 
 
 def formula_text(formula: Formula, notation: Notation) -> str:
@@ -54,7 +61,9 @@ def table_lines(table: Table, notation: Notation) -> list[str]:
         panels[-1].append(column)
     lines = []
     for panel in panels:
-        lines += ["  ".join(_pad(row[c], widths[c], numeric[c]) for c in panel).rstrip() for row in cells]
+        lines += [
+            "  ".join(_pad(row[c], widths[c], numeric[c]) for c in panel).rstrip() for row in cells
+        ]
         lines.append("")
     return lines[:-1]
 

@@ -69,7 +69,11 @@ def _from_pandas(series: Any) -> RawColumn:
         kind = Kind.ORDINAL if dtype.ordered else Kind.NOMINAL
         return RawColumn(kind, series.array.codes, dtype.categories.tolist())
     if dtype.kind in "fiu":
-        return _from_numpy(series.to_numpy(float, na_value=np.nan) if series.hasnans else series.to_numpy(dtype.type))
+        return _from_numpy(
+            series.to_numpy(float, na_value=np.nan)
+            if series.hasnans
+            else series.to_numpy(dtype.type)
+        )
     if dtype.kind in "mM":
         return _from_objects(series.tolist())
     codes, labels = series.array.factorize()
@@ -87,7 +91,9 @@ def _from_polars(series: Any) -> RawColumn:
             return _from_objects(series.to_list())
         # A Categorical's own codes are shared by the whole process, so they are not used.
         labels = series.unique().drop_nulls().cast(pl.String)
-        return RawColumn(Kind.NOMINAL, _polars_codes(series.cast(pl.Enum(labels))), labels.to_list())
+        return RawColumn(
+            Kind.NOMINAL, _polars_codes(series.cast(pl.Enum(labels))), labels.to_list()
+        )
     if dtype == pl.Boolean:
         return RawColumn(Kind.NOMINAL, _polars_codes(series), [False, True])
     if dtype == pl.Decimal or dtype == pl.Int128:
@@ -115,7 +121,9 @@ def _seconds(value: Any) -> float:
         return float((value - np.datetime64(0, "s")) / _SECOND)
     if not isinstance(value, datetime.datetime):
         value = datetime.datetime.combine(value, datetime.time())
-    return ((value if value.tzinfo else value.replace(tzinfo=datetime.UTC)) - _EPOCH).total_seconds()
+    return (
+        (value if value.tzinfo else value.replace(tzinfo=datetime.UTC)) - _EPOCH
+    ).total_seconds()
 
 
 def _as_number(value: Any) -> float:

@@ -14,7 +14,7 @@ from workings.engines.threads import parallel_map
 from workings.notices import listed, warn
 from workings.table.columns import RawColumn, label_text, read_column
 from workings.table.encoded import Encoded, codes_in
-from workings.table.schema import CONTINUOUS, Column, Kind, Schema
+from workings.table.schema import CONTINUOUS, Column, Kind, Schema, label_key
 from workings.table.sources import Source, open_source
 
 _ROWS_WORTH_THREADS = 10_000
@@ -98,10 +98,13 @@ def _read_columns(
     return parallel_map(read, range(len(natives)), threads)
 
 
+def _used_codes(raw: RawColumn) -> list[int]:
+    return np.flatnonzero(np.bincount(np.add(raw.values, 1, dtype=np.intp))[1:]).tolist()
+
+
 def _used_labels(raw: RawColumn) -> list[Any]:
     assert raw.labels is not None
-    counts = np.bincount(np.add(raw.values, 1, dtype=np.intp), minlength=1)
-    return [raw.labels[code] for code in np.flatnonzero(counts[1:]).tolist()]
+    return [raw.labels[code] for code in _used_codes(raw)]
 
 
 def _is_blank(raw: RawColumn) -> bool:
@@ -143,18 +146,22 @@ def _extended(schema: Schema, raws: list[RawColumn]) -> Schema:
 
 
 def _encode(raws: list[RawColumn], schema: Schema) -> Encoded:
-    data, unseen = [], []
+    data, unseen, respelled = [], [], []
     for position, raw in enumerate(raws):
         column, name = schema[position], schema.name(position)
         if column.has_levels:
-            values, strangers = _encode_labels(_as_labels(raw), column)
+            values, strangers, variants = _encode_labels(_as_labels(raw), column)
             if strangers:
                 unseen.append(f"{listed(strangers)} in column {name!r}")
+            if variants:
+                respelled.append(f"{listed(variants)} in column {name!r}")
         elif column.kind == Kind.EMPTY or _is_blank(raw):
             values = np.full(len(raw.values), np.nan, np.float32)
         else:
             values = _encode_numbers(raw, column.kind, name)
         data.append(values)
+    if respelled:
+        warn(f"Matched to training labels despite case or padding: {'; '.join(respelled)}.")
     if unseen:
         warn(f"Not seen in training, so treated as missing: {'; '.join(unseen)}.")
     return Encoded(schema, len(data[0]), data)
@@ -167,14 +174,21 @@ def _as_labels(raw: RawColumn) -> RawColumn:
     return RawColumn(Kind.NOMINAL, np.where(raw.values != raw.values, -1, codes), labels.tolist())
 
 
-def _encode_labels(raw: RawColumn, column: Column) -> tuple[Array, list[str]]:
+def _encode_labels(raw: RawColumn, column: Column) -> tuple[Array, list[str], list[str]]:
+    """The codes, the labels that are unknown, and those that are known by another spelling."""
     assert raw.labels is not None
-    codes = codes_in(column, [label_text(label) for label in raw.labels])
-    strangers = []
+    texts = [label_text(label) for label in raw.labels]
+    codes, strangers, respelled = codes_in(column, texts), [], []
     if np.isnan(codes).any():
-        used = sorted(set(map(label_text, _used_labels(raw))))
-        strangers = [label for label in used if label not in column.code_of]
-    return np.append(codes, np.float32(np.nan)).take(raw.values), strangers
+        for position in _used_codes(raw):
+            if texts[position] not in column.code_of:
+                codes[position] = column.code_of_key.get(label_key(texts[position]), np.nan)
+                (strangers if np.isnan(codes[position]) else respelled).append(texts[position])
+    return (
+        np.append(codes, np.float32(np.nan)).take(raw.values),
+        sorted(strangers),
+        sorted(respelled),
+    )
 
 
 def _encode_numbers(raw: RawColumn, kind: Kind, name: str) -> Array:

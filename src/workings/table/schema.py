@@ -1,5 +1,8 @@
 """What a model remembers about its columns."""
 
+import re
+import unicodedata
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -9,6 +12,20 @@ from typing import Any
 import numpy as np
 
 from workings.engines.compiling import Array
+
+
+_WHOLE_WITH_ZEROS = re.compile(r"(-?\d+)\.0+")
+
+
+def tidy_label(label: str) -> str:
+    """Without padding, and with accents composed."""
+    return unicodedata.normalize("NFC", label).strip()
+
+
+def label_key(label: str) -> str:
+    """The same for spellings that differ only by case or padding, and for 12 and 12.0."""
+    key = " ".join(tidy_label(label).casefold().split())
+    return whole[1] if key.endswith("0") and (whole := _WHOLE_WITH_ZEROS.fullmatch(key)) else key
 
 
 class Kind(StrEnum):
@@ -31,6 +48,13 @@ class Column:
     @cached_property
     def code_of(self) -> dict[str, int]:
         return {level: code for code, level in enumerate(self.levels)}
+
+    @cached_property
+    def code_of_key(self) -> dict[str, int]:
+        """By `label_key`, for the levels that no other level shares a key with."""
+        keys = list(map(label_key, self.levels))
+        uses = Counter(keys)
+        return {key: code for code, key in enumerate(keys) if uses[key] == 1}
 
 
 CONTINUOUS = Column(Kind.CONTINUOUS)
@@ -65,7 +89,10 @@ class Schema:
         """A later schema of the same columns, with any nominal levels that only this one has."""
         nominal = {p: column for p, column in self.special.items() if column.kind == Kind.NOMINAL}
         return later.with_columns(
-            {p: Column(c.kind, tuple(sorted({*c.levels, *later[p].levels}))) for p, c in nominal.items()}
+            {
+                p: Column(c.kind, tuple(sorted({*c.levels, *later[p].levels})))
+                for p, c in nominal.items()
+            }
         )
 
     def describe_value(self, position: int, value: float) -> str:

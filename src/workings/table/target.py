@@ -121,7 +121,9 @@ def _infer(raw: RawColumn) -> Task:
 def _as_numbers(raw: RawColumn, name: str) -> Array:
     values = raw.values
     if raw.labels is not None:
-        if texts := [label for label in raw.labels if not isinstance(label, int | float | np.bool_)]:
+        if texts := [
+            label for label in raw.labels if not isinstance(label, int | float | np.bool_)
+        ]:
             raise ValueError(
                 f"Regression needs numbers, but the target {name!r} has {listed(texts, 3)}."
             )

@@ -75,7 +75,9 @@ def _usable_rows(table: Encoded, target: Target, sample_weight: Any) -> Training
         return TrainingData(table, target, weights, table.n_rows, None)
     kept = np.flatnonzero(usable)
     if not len(kept):
-        raise ValueError(f"No row has a value of the target {target.name!r}: all are missing (NaN).")
+        raise ValueError(
+            f"No row has a value of the target {target.name!r}: all are missing (NaN)."
+        )
     return TrainingData(
         table.take(kept).without_unused_levels(),
         target.take(kept),

@@ -34,7 +34,11 @@ def tree_listing(wording: Wording, tree: Tree) -> list[Block]:
     lines = list(islice(wording.tree_lines(tree, depth), _MOST_LINES))
     key = "rows" if wording.classes is None else "rows/rows of other classes"
     size = f"{counted(tree.n_leaves, 'leaf', 'leaves')} and {counted(tree.node_count, 'node')}"
-    return [Listing(lines), *left_out(n_lines, len(lines), "branches"), Text(f"It has {size}. In brackets: {key}.")]
+    return [
+        Listing(lines),
+        *left_out(n_lines, len(lines), "branches"),
+        Text(f"It has {size}. In brackets: {key}."),
+    ]
 
 
 def _conventions(model: Any, data: TrainingData, fit: TreeFit) -> Iterator[str]:

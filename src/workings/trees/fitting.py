@@ -52,7 +52,10 @@ class TreeFit:
         tree = self.tree
         if model.pruning == "chi2":
             parents, counts = tree.statistics.parents, self.counts(tree)
-            self._apply("chi2", pruning.prune_by_chi_squared(tree.arrays, counts, parents, model.significance))
+            self._apply(
+                "chi2",
+                pruning.prune_by_chi_squared(tree.arrays, counts, parents, model.significance),
+            )
         elif self.held_out is not None:
             held_out = (data.table.cells, self.problem.targets, self.held_out)
             verdicts = pruning.prune_by_reduced_error(tree.arrays, tree.statistics, *held_out)
@@ -61,7 +64,9 @@ class TreeFit:
             self._prune_pessimistically(model, data)
         if model.ccp_alpha:
             risks = self.tree.risks
-            self._apply("cost", pruning.prune_by_cost_complexity(self.tree.arrays, risks, model.ccp_alpha))
+            self._apply(
+                "cost", pruning.prune_by_cost_complexity(self.tree.arrays, risks, model.ccp_alpha)
+            )
 
     def collapse(self) -> None:
         """C4.5 first removes the splits that do not lower the training error."""
@@ -72,12 +77,16 @@ class TreeFit:
     def _prune_pessimistically(self, model: Any, data: TrainingData) -> None:
         if model.subtree_raising:
             rows = (data.table.cells, data.target.values, data.n_classes, self.masses)
-            arrays, hearings = prune_and_raise(self.tree.arrays, *rows, model.confidence, self.rows_per_mass)
+            arrays, hearings = prune_and_raise(
+                self.tree.arrays, *rows, model.confidence, self.rows_per_mass
+            )
             self._advance("raising", hearings, arrays)
         else:
             errors = pruning.pessimistic_errors(self.counts(self.tree), model.confidence)
             slack = pruning.PESSIMISTIC_SLACK
-            self._apply("pessimistic", pruning.cheapest_subtree(self.tree.arrays, errors, slack=slack))
+            self._apply(
+                "pessimistic", pruning.cheapest_subtree(self.tree.arrays, errors, slack=slack)
+            )
 
 
 def _row_sizes(weights: Array | None) -> Array | None:

@@ -62,7 +62,9 @@ class _Members:
 
     @cached_property
     def importances(self) -> Array:
-        total = sum(self.tree(which).feature_importances_ for which in range(len(self.arrays.roots)))
+        total = sum(
+            self.tree(which).feature_importances_ for which in range(len(self.arrays.roots))
+        )
         return total / (np.sum(total) or 1)
 
 
@@ -99,22 +101,30 @@ class BaseForest(Estimator):
         class_weight = (None if self.bootstrap else "balanced") if per_sample else self.class_weight
         masses = row_masses(data, class_weight)
         total = data.n_rows if masses is None else float(masses.sum())
-        lottery = Lottery.of(data.n_rows, self._n_draws(data, total), masses) if self.bootstrap else None
+        lottery = (
+            Lottery.of(data.n_rows, self._n_draws(data, total), masses) if self.bootstrap else None
+        )
 
         sample = Sample(data.n_rows, total if lottery is None else lottery.n_draws)
         rules = growth_rules(self, data, sample)
         rules["absent_as_missing"], rules["sizes"] = True, records.SIZE_IS_ONE
         problem = pose(data, rules, sample, self._threads, importance=_bin_importance(data, masses))
-        seeds = check_random_state(self.random_state).randint(2**63, size=self.n_estimators, dtype=np.uint64)
+        seeds = check_random_state(self.random_state).randint(
+            2**63, size=self.n_estimators, dtype=np.uint64
+        )
         sampler = partial(self._sample, problem, lottery, masses)
         one_by_one = bool(self.max_leaf_nodes or self.ccp_alpha)
         finish = partial(self._finish, data, problem)
-        arrays = grow_forest(problem, sampler, data.n_rows, seeds, finish, one_by_one, self._threads)
+        arrays = grow_forest(
+            problem, sampler, data.n_rows, seeds, finish, one_by_one, self._threads
+        )
 
         self._adopt(arrays)
         if self.oob_score and lottery is not None:
             read_block = partial(data.table.by_column, slice(None))
-            outputs = average_out_of_bag(arrays, read_block, lottery, seeds, data.n_classes, self._threads)
+            outputs = average_out_of_bag(
+                arrays, read_block, lottery, seeds, data.n_classes, self._threads
+            )
             self._score_out_of_bag(data, outputs)
         return lottery
 
@@ -124,7 +134,9 @@ class BaseForest(Estimator):
         is_share = isinstance(self.max_samples, float | np.floating)
         count = max(int(self.max_samples * (total_mass if is_share else 1)), 1)
         if count >= 2**31:
-            raise ValueError(f"max_samples asks for {count:,} draws a tree. The limit is 2 billion.")
+            raise ValueError(
+                f"max_samples asks for {count:,} draws a tree. The limit is 2 billion."
+            )
         return count
 
     def _sample(
@@ -138,7 +150,9 @@ class BaseForest(Estimator):
         entries, lengths = draw_samples(lottery, seeds, classes)
         if self.class_weight == "balanced_subsample":
             for part in np.split(entries, np.cumsum(lengths)[:-1]):
-                part["mass"] *= balancing_weights(np.bincount(part["lane"], part["mass"]))[part["lane"]]
+                part["mass"] *= balancing_weights(np.bincount(part["lane"], part["mass"]))[
+                    part["lane"]
+                ]
         return entries, lengths
 
     def _finish(self, data: TrainingData, problem: Problem, arrays: Trees) -> Trees:
@@ -152,7 +166,9 @@ class BaseForest(Estimator):
     def _adopt(self, arrays: Trees) -> None:
         for name in ("oob_score_", self._out_of_bag_name):
             vars(self).pop(name, None)
-        template = self._member(**{name: getattr(self, name) for name in [*GROWTH_RULES, "criterion"]})
+        template = self._member(
+            **{name: getattr(self, name) for name in [*GROWTH_RULES, "criterion"]}
+        )
         template.remember(self.schema_, self.target_name_, getattr(self, "classes_", None))
         self._members = _Members(arrays, template)
         self.n_outputs_ = 1
@@ -185,7 +201,9 @@ class BaseForest(Estimator):
     def _average(self, table: Encoded, reduce: Any = np.asarray) -> Array:
         read_block = partial(table.by_column, slice(None))
         arrays = self._members.arrays
-        return average_leaves(arrays, read_block, table.shape, self._n_classes, reduce, self._threads)
+        return average_leaves(
+            arrays, read_block, table.shape, self._n_classes, reduce, self._threads
+        )
 
     @property
     def estimators_(self) -> list[BaseTree]:
@@ -214,7 +232,9 @@ class BaseForest(Estimator):
 
     def restore_state(self, state: State) -> None:
         arrays = Trees(*(state[name] for name in Trees._fields))
-        check_trees(arrays, self.schema_.level_counts(Kind.NOMINAL), self._n_classes, is_forest=True)
+        check_trees(
+            arrays, self.schema_.level_counts(Kind.NOMINAL), self._n_classes, is_forest=True
+        )
         self._adopt(arrays.read_only())
         if "oob_score" in state:
             self.oob_score_ = float(state["oob_score"])

@@ -35,15 +35,23 @@ def _out_of_bag_step(forest: Any, data: TrainingData) -> Step:
     outputs = getattr(forest, forest._out_of_bag_name)
     outputs = (outputs if data.kept is None else outputs[data.kept]).reshape(data.n_rows, -1)
     scored = ~np.isnan(outputs[:, 0])
-    truth, outputs, score = data.target.values[scored], outputs[scored], Number(forest.oob_score_, 1)
+    truth, outputs, score = (
+        data.target.values[scored],
+        outputs[scored],
+        Number(forest.oob_score_, 1),
+    )
     if callable(forest.oob_score) or len(truth) < 2 or not (data.n_classes or truth.var()):
         formula = Formula("score", score, score)
     elif data.n_classes:
-        formula = Formula("accuracy", Number((outputs.argmax(axis=1) == truth).sum()) / len(truth), score)
+        formula = Formula(
+            "accuracy", Number((outputs.argmax(axis=1) == truth).sum()) / len(truth), score
+        )
     else:
         unexplained = Number(((truth - outputs[:, 0]) ** 2).sum()) / (truth.var() * len(truth))
         formula = Formula("R²", Number(1) - unexplained, score)
-    return Step("Out of bag", [Text("Each row is predicted by the trees that never drew it."), formula])
+    return Step(
+        "Out of bag", [Text("Each row is predicted by the trees that never drew it."), formula]
+    )
 
 
 def fit_working(
@@ -52,15 +60,27 @@ def fit_working(
     trees = [member(which) for which in range(min(forest.n_estimators, _MOST_TREES))]
     wording, importances = trees[0].wording, forest.feature_importances_
     ranked = np.argsort(-importances, kind="stable")[:_MOST_COLUMNS]
-    shares = Table(["column", "share"], [[wording.schema.name(c), Number(importances[c], 1)] for c in ranked])
+    shares = Table(
+        ["column", "share"], [[wording.schema.name(c), Number(importances[c], 1)] for c in ranked]
+    )
     meaning = "A column's share of the fall in impurity in a tree, averaged over the trees."
     steps = [
-        Step("The trees", [_tree_table(trees, data.n_rows), *left_out(forest.n_estimators, len(trees), "trees")]),
+        Step(
+            "The trees",
+            [_tree_table(trees, data.n_rows), *left_out(forest.n_estimators, len(trees), "trees")],
+        ),
         Step("The first tree", tree_listing(wording, trees[0].tree_)),
-        Step("Importances", [Text(meaning), shares, *left_out(len(importances), len(ranked), "columns")]),
+        Step(
+            "Importances",
+            [Text(meaning), shares, *left_out(len(importances), len(ranked), "columns")],
+        ),
         *([_out_of_bag_step(forest, data)] if forest.oob_score else []),
     ]
-    sample = "every row" if lottery is None else f"{counted(lottery.n_draws, 'row')} drawn with replacement"
+    sample = (
+        "every row"
+        if lottery is None
+        else f"{counted(lottery.n_draws, 'row')} drawn with replacement"
+    )
     conventions = [
         f"Each tree is grown on {sample}.",
         f"Each node tries {trees[0].max_features_} of the {counted(len(importances), 'column')}, "
@@ -74,9 +94,14 @@ def vote_working(trees: Sequence[BaseTree], row: Encoded, outputs: Array) -> Wor
     wording = trees[0].wording
     votes = np.array([tree.tree_.outputs[tree.tree_.end_nodes(row, 1)[0]] for tree in trees])
     slots = likeliest_classes(outputs)
-    names = [wording.target if wording.classes is None else f"P({wording.label(slot)})" for slot in slots]
+    names = [
+        wording.target if wording.classes is None else f"P({wording.label(slot)})" for slot in slots
+    ]
     shown = enumerate(votes[:_MOST_TREES, slots], 1)
-    table = Table(["tree", *names], [[Number(number), *(Number(v, 1) for v in vote)] for number, vote in shown])
+    table = Table(
+        ["tree", *names],
+        [[Number(number), *(Number(v, 1) for v in vote)] for number, vote in shown],
+    )
     averages: list[Block] = [
         Formula(name, Number(votes[:, slot].sum(), 1) / len(trees), Number(outputs[slot], 1))
         for name, slot in zip(names, slots, strict=True)

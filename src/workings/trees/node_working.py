@@ -20,7 +20,11 @@ from workings.trees.fitting import TreeFit
 from workings.trees.printing import Test, Wording, level_tests, threshold_tests
 
 IMPURITY_SYMBOL = {records.GINI: "Gini", records.ENTROPY: "H", records.SQUARED_ERROR: "Var"}
-_IMPURITY_NAME = {records.GINI: "Gini", records.ENTROPY: "entropy", records.SQUARED_ERROR: "variance"}
+_IMPURITY_NAME = {
+    records.GINI: "Gini",
+    records.ENTROPY: "entropy",
+    records.SQUARED_ERROR: "variance",
+}
 _MOST_COLUMNS_WORKED, _MOST_COLUMNS_TABLED = 5, 20
 _MOST_BRANCHES, _MOST_CLASSES = 8, 8
 
@@ -55,7 +59,9 @@ class NodeWorker:
         tree = self.fit.grown
         is_leaf = tree.is_leaf[node]
         if not masses.any():
-            return [Text(f"No rows, so a leaf that predicts as its parent: {self._predicts(node)}.")]
+            return [
+                Text(f"No rows, so a leaf that predicts as its parent: {self._predicts(node)}.")
+            ]
         found = examine(self.fit.problem, make_entries(self.fit.problem, masses))
         if found.node["impurity"] <= 0:
             rows = counted(found.node["mass"], "row")
@@ -63,7 +69,9 @@ class NodeWorker:
         whole = self._statistics(masses, np.zeros(len(masses), int), 1)
         impurity = found.node["impurity"] / found.node["mass"]
         blocks: list[Block] = [self._impurity("", whole, 0, impurity)]
-        usable = np.flatnonzero(np.isin(found.scratch.candidates["status"], (records.USABLE, records.NO_GAIN)))
+        usable = np.flatnonzero(
+            np.isin(found.scratch.candidates["status"], (records.USABLE, records.NO_GAIN))
+        )
         chosen = -1 if is_leaf else int(tree.arrays.nodes["column"][node])
         if len(usable):
             blocks += self._comparison(found, usable, masses, chosen)
@@ -79,7 +87,9 @@ class NodeWorker:
             return Statistics(weights, counts.reshape(n_branches, -1), np.arange(n_branches))
         totals = np.where(weights > 0, weights, 1)
         means = np.bincount(branches, masses * values, n_branches) / totals
-        variances = np.bincount(branches, masses * (values - means[branches]) ** 2, n_branches) / totals
+        variances = (
+            np.bincount(branches, masses * (values - means[branches]) ** 2, n_branches) / totals
+        )
         return Statistics(weights, np.stack([means, variances], axis=1), np.arange(n_branches))
 
     def _impurity(self, where: str, statistics: Statistics, index: int, result: float) -> Formula:
@@ -100,7 +110,10 @@ class NodeWorker:
         return Formula(label, expression, Number(result), indent=bool(where))
 
     def _split(self, found: Grower, column: int, masses: Array) -> _Split:
-        candidate, described = found.scratch.candidates[column], self.fit.problem.ranks.columns[column]
+        candidate, described = (
+            found.scratch.candidates[column],
+            self.fit.problem.ranks.columns[column],
+        )
         values = self.data.table.by_column(slice(column, column + 1))[0]
         known, n_branches = values == values, int(candidate["n_branches"])
         missing = candidate["missing"] if candidate["saw_missing"] else STOP
@@ -126,17 +139,29 @@ class NodeWorker:
     def _comparison(self, found: Grower, usable: Array, masses: Array, chosen: int) -> list[Block]:
         gains = found.scratch.candidates["gain"]
         ranked = sorted(usable.tolist(), key=lambda column: (column != chosen, -gains[column]))
-        splits = [self._split(found, column, masses) for column in sorted(ranked[:_MOST_COLUMNS_TABLED])]
+        splits = [
+            self._split(found, column, masses) for column in sorted(ranked[:_MOST_COLUMNS_TABLED])
+        ]
         blocks: list[Block] = []
         for split in splits:
             if split.column in ranked[:_MOST_COLUMNS_WORKED]:
                 blocks += self._gain(found.node, split, split.column == chosen)
-        blocks += left_out(len(splits), _MOST_COLUMNS_WORKED, "gain calculations, those with least gain")
+        blocks += left_out(
+            len(splits), _MOST_COLUMNS_WORKED, "gain calculations, those with least gain"
+        )
         table = self._table(found.node, splits)
-        return [*blocks, table, *left_out(len(ranked), len(splits), "columns, those with least gain")]
+        return [
+            *blocks,
+            table,
+            *left_out(len(ranked), len(splits), "columns, those with least gain"),
+        ]
 
     def _gain(self, node: Record, split: _Split, is_chosen: bool) -> list[Block]:
-        name, candidate, mass = self.wording.schema.name(split.column), split.candidate, node["mass"]
+        name, candidate, mass = (
+            self.wording.schema.name(split.column),
+            split.candidate,
+            node["mass"],
+        )
         weights, impurity = split.branches.weights, impurities(split.branches, self.criterion)
         known, before = weights.sum(), node["impurity"] / mass
         has_gaps = candidate["missing"] == SPREAD and candidate["saw_missing"]
@@ -148,7 +173,9 @@ class NodeWorker:
             for index, test in enumerate(split.tests):
                 where = f"{self.wording.test(test)}: "
                 blocks.append(self._impurity(where, split.branches, index, impurity[index]))
-            after = chain("+", (Ratio(w, known) * value for w, value in zip(weights, impurity, strict=True)))
+            after = chain(
+                "+", (Ratio(w, known) * value for w, value in zip(weights, impurity, strict=True))
+            )
         else:
             after = Number(impurity @ weights / known)
             label = f"average over the {len(weights):,} branches of {name}"
@@ -160,19 +187,27 @@ class NodeWorker:
             size = Number(node["size"], symbol=write_count(node["size"]))
             expression = expression - call("log2", int(candidate["n_cuts"])) / size
         by_ratio, gain = self.rules["gain_ratio"], Number(_tidy(candidate["gain"], node) / mass)
-        blocks.append(Formula(f"Gain({name})", expression, gain, "best" * (is_chosen and not by_ratio)))
+        blocks.append(
+            Formula(f"Gain({name})", expression, gain, "best" * (is_chosen and not by_ratio))
+        )
         if by_ratio and candidate["status"] == records.USABLE:
             information = candidate["split_information"] / mass
             if len(weights) <= _MOST_BRANCHES:
                 shares = [Ratio(w, mass) for w in [*weights, *[mass - known] * bool(has_gaps)]]
                 first, *rest = (share * call("log2", share) for share in shares)
-                blocks.append(Formula(f"SplitInfo({name})", chain("-", [-first, *rest]), Number(information)))
+                blocks.append(
+                    Formula(f"SplitInfo({name})", chain("-", [-first, *rest]), Number(information))
+                )
             ratio = Number(gain.value / information)
-            blocks.append(Formula(f"GainRatio({name})", gain / information, ratio, "best" * is_chosen))
+            blocks.append(
+                Formula(f"GainRatio({name})", gain / information, ratio, "best" * is_chosen)
+            )
         return blocks
 
     def _is_charged(self, split: _Split) -> bool:
-        return self.rules["c45_thresholds"] and self.wording.schema[split.column].kind != Kind.NOMINAL
+        return (
+            self.rules["c45_thresholds"] and self.wording.schema[split.column].kind != Kind.NOMINAL
+        )
 
     def _table(self, node: Record, splits: list[_Split]) -> Table:
         mass, impurity = node["mass"], node["impurity"] / node["mass"]
@@ -203,7 +238,9 @@ class NodeWorker:
         name, candidates = self.wording.schema.name, found.scratch.candidates
         usable = np.flatnonzero(candidates["status"] == records.USABLE)
         if self.rules["columns_tried"] < self.rules["n_columns"]:
-            return f"Split on {name(chosen)}, the best of the columns drawn at random for this node."
+            return (
+                f"Split on {name(chosen)}, the best of the columns drawn at random for this node."
+            )
         scores, sentence = candidates["gain"] / found.node["mass"], ""
         tolerance = found.node["tolerance"] / found.node["mass"]
         if self.rules["gain_ratio"]:
@@ -224,7 +261,11 @@ class NodeWorker:
             return "There are too few rows to split"
         if not n_usable:
             too_small = (statuses == records.TOO_SMALL).any()
-            return "No split leaves enough rows in its branches" if too_small else "No column varies here"
+            return (
+                "No split leaves enough rows in its branches"
+                if too_small
+                else "No column varies here"
+            )
         if rules["max_leaves"] and found.progress["nodes"] > 1:
             return "The limit on leaves was used up by better splits"
         return "No split gains enough"

@@ -35,7 +35,11 @@ def _path_lines(wording: Wording, tree: Tree, row: Encoded, reached: Flow) -> It
             yield "    " * (indent - 1) + heading
         margin = "    " * indent
         if tree.is_leaf[node]:
-            empty = "" if tree.statistics.weights[node] else ", which has no rows and follows its parent"
+            empty = (
+                ""
+                if tree.statistics.weights[node]
+                else ", which has no rows and follows its parent"
+            )
             yield f"{margin}leaf: {wording.leaf(tree, node)}{empty}"
             continue
         split, tests = tree.arrays.nodes[node], tests_at(tree.arrays, node)
@@ -77,13 +81,20 @@ def path_working(title: str, wording: Wording, tree: Tree, row: Encoded, outputs
         result = Number(outputs[slot or 0], 1)
         terms = [_output_at(tree, node, slot) for node in ended.nodes]
         if len(terms) > 1:
-            terms = [Number(share, 1) * term for share, term in zip(ended.masses, terms, strict=True)]
+            terms = [
+                Number(share, 1) * term for share, term in zip(ended.masses, terms, strict=True)
+            ]
         label = f"mean {wording.target}" if slot is None else f"P({wording.label(slot)})"
-        results.append(Formula(label, chain("+", terms) if len(terms) <= _MOST_TERMS else result, result))
+        results.append(
+            Formula(label, chain("+", terms) if len(terms) <= _MOST_TERMS else result, result)
+        )
     results += left_out(len(outputs), len(slots), "classes, the least likely")
     key = "rows" if wording.classes is None else "rows/rows of other classes"
     return Working(
         f"{title}: predicting {wording.target} for one row",
         [f"In brackets: the training {key} at a node."],
-        [Step("The path", blocks), Step("The prediction", [*results, conclusion(wording, outputs)])],
+        [
+            Step("The path", blocks),
+            Step("The prediction", [*results, conclusion(wording, outputs)]),
+        ],
     )

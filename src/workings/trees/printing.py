@@ -112,7 +112,9 @@ class Wording:
         nodes = tree.path_to(node)
         first_children = tree.arrays.nodes["child"]
         steps = zip(nodes, nodes[1:], strict=False)
-        return [tests_at(tree.arrays, split)[child - first_children[split]] for split, child in steps]
+        return [
+            tests_at(tree.arrays, split)[child - first_children[split]] for split, child in steps
+        ]
 
     def conditions(self, tests: Sequence[Test]) -> str:
         merged: dict[int, Test] = {}
@@ -120,7 +122,9 @@ class Wording:
             merged[test.column] = merged.get(test.column, test) & test
         texts = [self.test(test) for test in merged.values()]
         is_compound = len(texts) > 1
-        return " and ".join(f"({t})" if is_compound and t.endswith(" or missing") else t for t in texts)
+        return " and ".join(
+            f"({t})" if is_compound and t.endswith(" or missing") else t for t in texts
+        )
 
     def place(self, tree: Tree, node: int) -> str:
         return self.conditions(self.path(tree, node)) or "all rows"

@@ -32,7 +32,10 @@ def pruning_steps(model: Any, wording: Wording, fit: TreeFit) -> Iterator[Step]:
             work = _Pricing(model, wording, fit, stage)
         if decisions:
             # The last decisions are those nearest the root.
-            blocks = [Text(explanation), *left_out(len(decisions), _MOST_DECISIONS, "decisions, the deepest")]
+            blocks = [
+                Text(explanation),
+                *left_out(len(decisions), _MOST_DECISIONS, "decisions, the deepest"),
+            ]
             yield Step(title, blocks + [b for d in decisions[-_MOST_DECISIONS:] for b in work(d)])
 
 
@@ -74,11 +77,15 @@ def _pessimistic_formula(counts: Array, confidence: float, result: float) -> For
     n, z = Number(rows, symbol=write_count(rows)), Number(pruning.normal_deviate(confidence), 1)
     expression: Expression = Number(result)
     if errors == 0 and rows:
-        expression = n * (Number(1) - Number(confidence, symbol=f"{confidence:g}") ** (Number(1) / n))
+        expression = n * (
+            Number(1) - Number(confidence, symbol=f"{confidence:g}") ** (Number(1) / n)
+        )
     elif errors >= 1 and errors + 0.5 < rows:
         f = Number((errors + 0.5) / rows, 1)
         root = call("sqrt", f * (Number(1) - f) / n + z**2 / (Number(4) * n**2))
-        expression = n * (chain("+", [f, z**2 / (Number(2) * n), z * root]) / (Number(1) + z**2 / n))
+        expression = n * (
+            chain("+", [f, z**2 / (Number(2) * n), z * root]) / (Number(1) + z**2 / n)
+        )
     label = f"as a leaf: {write_count(rows)}·U({write_count(errors)}, {write_count(rows)})"
     return Formula(label, expression, Number(result), indent=1)
 
@@ -92,7 +99,10 @@ class _Raising:
         self.confidence, self.wording, self.tree = model.confidence, wording, stage.tree
 
     def __call__(self, one: Any) -> list[Block]:
-        name, place = self.wording.schema.name(one.columns), self.wording.place(self.tree, one.nodes)
+        name, place = (
+            self.wording.schema.name(one.columns),
+            self.wording.place(self.tree, one.nodes),
+        )
         return [
             Text(f"The split on {name}, grown for {place}:"),
             _pessimistic_formula(one.counts, self.confidence, one.as_leaf),
@@ -127,8 +137,12 @@ class _Pricing:
             return _pessimistic_formula(self.counts[node], self.model.confidence, cost)
         if self.method == "cost":
             alpha = Number(self.model.ccp_alpha, symbol=f"{self.model.ccp_alpha:g}")
-            return Formula("as a leaf", Number(self.tree.risks[node]) + alpha, Number(cost), indent=1)
-        return _plain(f"{'errors' if self.wording.classes is not None else 'squared error'} as a leaf", cost)
+            return Formula(
+                "as a leaf", Number(self.tree.risks[node]) + alpha, Number(cost), indent=1
+            )
+        return _plain(
+            f"{'errors' if self.wording.classes is not None else 'squared error'} as a leaf", cost
+        )
 
     def _chi_squared(self, children: Array, outcome: str) -> list[Block]:
         counts = self.counts[children]
@@ -141,4 +155,7 @@ class _Pricing:
         if chance > self.model.significance and outcome == _OUTCOMES[KEPT]:
             outcome += ", for the sake of one below it"
         chance = Number(chance, 1)
-        return [Formula("χ²", total, Number(statistic, 1), indent=1), Formula(label, chance, chance, outcome, 1)]
+        return [
+            Formula("χ²", total, Number(statistic, 1), indent=1),
+            Formula(label, chance, chance, outcome, 1),
+        ]

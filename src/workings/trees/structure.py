@@ -63,7 +63,9 @@ class Tree:
 
     @property
     def children_right(self) -> Array:
-        return np.where(self.is_leaf, _NO_CHILD, self.children_left + self.arrays.nodes["count"] - 1)
+        return np.where(
+            self.is_leaf, _NO_CHILD, self.children_left + self.arrays.nodes["count"] - 1
+        )
 
     @property
     def feature(self) -> Array:

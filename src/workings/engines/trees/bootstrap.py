@@ -27,7 +27,9 @@ class Lottery(NamedTuple):
 
 
 @plain_kernel
-def _draw(lottery: Lottery, seeds: Array, classes: Array, times: Array, entries: Array, lengths: Array) -> None:
+def _draw(
+    lottery: Lottery, seeds: Array, classes: Array, times: Array, entries: Array, lengths: Array
+) -> None:
     filled = 0
     for tree in range(len(seeds)):
         state = seeds[tree]
@@ -52,5 +54,12 @@ def draw_samples(lottery: Lottery, seeds: Array, classes: Array) -> tuple[Array,
     """The entries of a sample for each seed, end to end, and the number in each."""
     entries = np.empty(len(seeds) * min(lottery.n_rows, lottery.n_draws) + 1, ENTRY)
     lengths = np.empty(len(seeds), np.int64)
-    _draw(lottery, np.array(seeds, np.uint64), classes, np.zeros(lottery.n_rows, np.int32), entries, lengths)
+    _draw(
+        lottery,
+        np.array(seeds, np.uint64),
+        classes,
+        np.zeros(lottery.n_rows, np.int32),
+        entries,
+        lengths,
+    )
     return entries[: lengths.sum()], lengths

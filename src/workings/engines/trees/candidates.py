@@ -40,7 +40,9 @@ def _add_entropy_terms(job: Job, candidate: Record, nominal: bool) -> None:
         left, right = candidate.left_mass, scope.mass - candidate.left_mass
         candidate.split_information = -x_log_x(left, table) - x_log_x(right, table)
     # The rows that were set aside count as one more branch.
-    candidate.split_information += x_log_x(node.mass, table) - x_log_x(node.mass - scope.mass, table)
+    candidate.split_information += x_log_x(node.mass, table) - x_log_x(
+        node.mass - scope.mass, table
+    )
     if job.rules.c45_thresholds and not nominal:
         bits = x_log_x(candidate.n_cuts * 1.0, table) / candidate.n_cuts
         candidate.gain -= bits * node.mass / node.size
@@ -55,7 +57,9 @@ def _search(job: Job, candidate: Record, entries: Array, count: int) -> None:
     while n_known and keys[unsigned(n_known - 1)] >> 32 == column.n_codes:
         n_known -= 1
     # Sharing every gap among thousands of branches would exhaust memory.
-    fractional = job.rules.fractional and not (column.nominal and column.n_codes > MOST_TABLE_LEVELS)
+    fractional = job.rules.fractional and not (
+        column.nominal and column.n_codes > MOST_TABLE_LEVELS
+    )
     n_used = n_known if fractional else count
     candidate.status, candidate.saw_missing = CONSTANT, n_known < count
     if n_used > 1 and keys[0] >> 32 != keys[unsigned(n_used - 1)] >> 32:

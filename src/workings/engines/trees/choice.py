@@ -29,7 +29,11 @@ def _best_gain_ratio(job: Job, tried: Array) -> int:
     for index in tried:
         candidate = candidates[index]
         ratio = candidate.gain / candidate.split_information
-        if (candidate.status == USABLE) & (candidate.gain >= least_gain) & (ratio > best_ratio + 1e-10):
+        if (
+            (candidate.status == USABLE)
+            & (candidate.gain >= least_gain)
+            & (ratio > best_ratio + 1e-10)
+        ):
             best, best_ratio = index, ratio
     return best
 

@@ -89,7 +89,9 @@ def _allocate_scratch(problem: Problem, most_entries: int) -> Scratch:
     n_levels, most_levels = int(level_counts.sum()), int(level_counts.max(initial=0))
     # A nominal column is always searched by histogram, however long that has to be.
     wide_bins = max(most_levels, min(n_codes, _HISTOGRAM_LENGTH // 2)) if n_codes > 256 else 0
-    length = FIRST_WIDE_BIN * width + max(min(wide_bins * width, _HISTOGRAM_LENGTH), most_levels * width)
+    length = FIRST_WIDE_BIN * width + max(
+        min(wide_bins * width, _HISTOGRAM_LENGTH), most_levels * width
+    )
     n_bins = length // 2
     spare = np.empty(most_entries + 1, ENTRY)
     keys = spare.view(np.int64)
@@ -179,7 +181,11 @@ class Grower:
 def examine(problem: Problem, entries: Array) -> Grower:
     """Search every column for one node's entries. The grower is left holding what it found."""
     rules = np.array([problem.rules])[0]
-    rules["try_every_column"], rules["columns_tried"], rules["max_leaves"] = True, rules["n_columns"], 0
+    rules["try_every_column"], rules["columns_tried"], rules["max_leaves"] = (
+        True,
+        rules["n_columns"],
+        0,
+    )
     grower = Grower(problem._replace(rules=rules), entries, root_tasks(np.array([len(entries)])))
     grower.step()
     return grower

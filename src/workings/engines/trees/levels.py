@@ -20,7 +20,9 @@ def _best_of_all_subsets(job: Job, candidate: Record, levels: Array, branch_of: 
     for step in range(1, 1 << len(levels) - 1):
         moved = trailing_zeros(step)
         subset ^= 1 << moved
-        size += move_bin(job, job.scope.first_bin + levels[moved], 1.0 if subset >> moved & 1 else -1.0)
+        size += move_bin(
+            job, job.scope.first_bin + levels[moved], 1.0 if subset >> moved & 1 else -1.0
+        )
         parts = sides(job, scratch.left, scratch.known)
         gain = gain_of(parts, size if len(scratch.sizes) else parts[0], job.scope)
         if record_cut(job, candidate, gain, parts[0]):
@@ -78,7 +80,9 @@ def _branch_per_level(
     purity, information, n_large = 0.0, 0.0, 0
     for position in range(len(levels)):
         level = levels[position]
-        branch_of[level] = 0 if level == n_codes else has_missing + (level if in_table else position)
+        branch_of[level] = (
+            0 if level == n_codes else has_missing + (level if in_table else position)
+        )
         clear(left, job.node.width)
         size = move_bin(job, scope.first_bin + level, 1.0)
         mass, _, branch_purity, _ = sides(job, left, left)

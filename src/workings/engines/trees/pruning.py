@@ -44,7 +44,9 @@ def cheapest_subtree(
     """From the bottom up, keep a split only if it is cheaper than a leaf by more than `slack`."""
     zeros = np.zeros(len(leaf_costs))
     verdicts = Verdicts(np.array(leaf_costs, float), zeros, np.zeros(len(zeros), bool))
-    _judge(frozen(tree.nodes), zeros.copy() if split_costs is None else split_costs, slack, verdicts)
+    _judge(
+        frozen(tree.nodes), zeros.copy() if split_costs is None else split_costs, slack, verdicts
+    )
     return verdicts
 
 
@@ -78,14 +80,18 @@ def chi_squared(counts: Array, groups: Array, n_groups: int) -> tuple[Array, Arr
     totals = np.stack([np.bincount(groups, column, n_groups) for column in counts.T], axis=1)
     sizes = counts.sum(axis=1)
     expected = sizes[:, None] * totals[groups] / totals.sum(axis=1)[groups, None]
-    terms = np.divide((counts - expected) ** 2, expected, np.zeros(counts.shape), where=expected > 0)
+    terms = np.divide(
+        (counts - expected) ** 2, expected, np.zeros(counts.shape), where=expected > 0
+    )
     statistics = np.bincount(groups, terms.sum(axis=1), n_groups)
     n_branches, n_classes = np.bincount(groups, sizes > 0, n_groups), (totals > 0).sum(axis=1)
     freedom = np.maximum(n_branches - 1, 0) * np.maximum(n_classes - 1, 0)
     return statistics, freedom, np.where(freedom > 0, chdtrc(np.maximum(freedom, 1), statistics), 1)
 
 
-def prune_by_chi_squared(tree: Trees, counts: Array, parents: Array, significance: float) -> Verdicts:
+def prune_by_chi_squared(
+    tree: Trees, counts: Array, parents: Array, significance: float
+) -> Verdicts:
     """A split stays if it, or any split below it, is significant."""
     _, _, chances = chi_squared(counts[1:], parents[1:], len(counts))
     return cheapest_subtree(tree, np.zeros(len(counts)), -1.0 * (chances <= significance))

@@ -130,7 +130,9 @@ def _rank_in_order(block: Array, orders: Array, which: Array, columns: Array, co
 
 
 @plain_kernel
-def _coarsen(ranks: Ranks, index: int, importance: Array, per_code: Array, edge_rows: Array) -> None:
+def _coarsen(
+    ranks: Ranks, index: int, importance: Array, per_code: Array, edge_rows: Array
+) -> None:
     """Cut a column's codes into bins of equal importance, and write each row's bin."""
     column = ranks.columns[index]
     reader, n_codes = code_reader(column), column.n_codes

@@ -79,7 +79,10 @@ UNTRIED, CONSTANT, TOO_SMALL, NO_GAIN, USABLE = range(5)
 # How much of each buffer is in use, and what else carries over from one node to the next.
 PROGRESS = np.dtype(
     [
-        *[(buffer, "i8") for buffer in ("tasks", "entries", "nodes", "tallies", "routes", "listed")],
+        *[
+            (buffer, "i8")
+            for buffer in ("tasks", "entries", "nodes", "tallies", "routes", "listed")
+        ],
         ("leaves", "i8"),
         ("random", "u8"),
     ]

@@ -46,7 +46,9 @@ def _add_up(tree: Trees, regression: bool, weights: Array, values: Array, parent
 def node_statistics(tree: Trees, n_classes: int) -> Statistics:
     """No classes means regression."""
     n_nodes = len(tree.nodes)
-    found = Statistics(np.zeros(n_nodes), np.zeros((n_nodes, n_classes or 2)), np.zeros(n_nodes, int))
+    found = Statistics(
+        np.zeros(n_nodes), np.zeros((n_nodes, n_classes or 2)), np.zeros(n_nodes, int)
+    )
     _add_up(tree.read_only(), not n_classes, *found)
     return found
 

@@ -3,7 +3,14 @@
 from workings.engines.compiling import Array, Record, inline, subroutine, unsigned
 from workings.engines.simd import LANES, load, splat, store, sum_lanes
 from workings.engines.trees.criteria import sides
-from workings.engines.trees.records import GINI, SIZE_BY_ROW, SIZE_IS_ONE, SQUARED_ERROR, Job, Scratch
+from workings.engines.trees.records import (
+    GINI,
+    SIZE_BY_ROW,
+    SIZE_IS_ONE,
+    SQUARED_ERROR,
+    Job,
+    Scratch,
+)
 
 TIE_TOLERANCE = 1e-12
 

@@ -40,7 +40,9 @@ class _Walk(NamedTuple):
 
 class _Crowd(NamedTuple):
     members: Array
-    order: Array  # Two lists of rows, end to end. A group is a range of one, its children the other's.
+    order: (
+        Array  # Two lists of rows, end to end. A group is a range of one, its children the other's.
+    )
     groups: Array  # A stack of (node, start, stop).
     totals: Array  # Flattened, with `width` numbers for each row.
     width: int
@@ -185,7 +187,9 @@ def _disperse(walk: _Walk, crowd: _Crowd, root: int) -> int:
             prefetch(walk.trees.nodes, node.child)
             prefetch(walk.trees.nodes, node.child + 1)
             start += size if start < size else -size
-            middle = start + _divide(walk, node, rows, order[unsigned(start) :], crowd.has_gaps[unsigned(node.column)])
+            middle = start + _divide(
+                walk, node, rows, order[unsigned(start) :], crowd.has_gaps[unsigned(node.column)]
+            )
             group.node, group.start, group.stop = node.child, start, middle
             group = groups[unsigned(n_groups + 1)]
             group.node, group.start, group.stop = node.child + 1, middle, start + len(rows)
@@ -215,7 +219,16 @@ def _with_a_route(trees: Trees) -> Trees:
 def _start_walk(trees: Trees, cells: Array, row_step: int, column_step: int, count: int) -> _Walk:
     plain = not (len(trees.routes) or len(trees.listed) or np.isnan(cells.min()))
     rows, at = np.arange(count, dtype=np.uint32), np.zeros(count, np.uint32)
-    return _Walk(_with_a_route(trees), frozen(cells).ravel(), row_step, column_step, plain, rows, at, np.empty(count, np.uint32))
+    return _Walk(
+        _with_a_route(trees),
+        frozen(cells).ravel(),
+        row_step,
+        column_step,
+        plain,
+        rows,
+        at,
+        np.empty(count, np.uint32),
+    )
 
 
 def branches_taken(tree: Trees, splits: Array, values: Array) -> Array:
@@ -245,4 +258,15 @@ def add_leaves(
     walk = _start_walk(forest, columns, 1, n_rows, n_rows)
     members = walk.rows.copy() if rows is None else rows.astype(np.uint32)
     order, groups = np.empty(2 * len(members), np.uint32), np.empty(_MOST_GROUPS, _GROUP)
-    _add_leaves(walk, _Crowd(members, order, groups, totals.ravel(), totals.shape[1], as_shares, np.isnan(columns.min(axis=1))))
+    _add_leaves(
+        walk,
+        _Crowd(
+            members,
+            order,
+            groups,
+            totals.ravel(),
+            totals.shape[1],
+            as_shares,
+            np.isnan(columns.min(axis=1)),
+        ),
+    )

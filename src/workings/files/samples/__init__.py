@@ -1,17 +1,24 @@
 """Small tables that come with the package."""
 
 from importlib import resources
-from typing import TYPE_CHECKING
+from importlib.resources.abc import Traversable
 
+import polars as pl
+
+from workings.files.reading import read_table
 from workings.notices import suggestion
 
-if TYPE_CHECKING:
-    import polars as pl
-
 SAMPLES = ("penguins", "weather")
+SAMPLE_GAPS = ("NA",)
 
 
-def load_sample(name: str) -> "pl.DataFrame":
+def sample_file(name: str) -> Traversable:
+    if name not in SAMPLES:
+        raise ValueError(f"There is no sample {name!r}. {suggestion(name, SAMPLES)}")
+    return resources.files(__name__) / f"{name}.csv"
+
+
+def load_sample(name: str) -> pl.DataFrame:
     """A bundled table, as a polars frame.
 
     ``"weather"``
@@ -26,9 +33,5 @@ def load_sample(name: str) -> "pl.DataFrame":
     >>> wk.load_sample("weather").shape
     (14, 5)
     """
-    from workings.table.reading import read_table
-
-    if name not in SAMPLES:
-        raise ValueError(f"There is no sample {name!r}. {suggestion(name, SAMPLES)}")
-    with resources.as_file(resources.files(__name__) / f"{name}.csv") as path:
-        return read_table(path)
+    with resources.as_file(sample_file(name)) as path:
+        return read_table(path, missing=SAMPLE_GAPS)

@@ -1,0 +1,1 @@
+"""workings and its peers, side by side. Run `python -m benchmarks --help`."""

@@ -1,0 +1,204 @@
+"""From a command's arguments to a table, a target and a model."""
+
+import ast
+import csv
+import shlex
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from importlib import resources
+from pathlib import Path
+from typing import Any, cast
+
+import polars as pl
+
+from workings.cli.terminal import held_notices, notice
+from workings.files.limits import UnreadableError
+from workings.files.options import Habits, Options, find_name
+from workings.files.reading import Reading, read_file
+from workings.files.samples import SAMPLE_GAPS, sample_file
+from workings.inspection.description import kind_of
+from workings.inspection.screening import count_repeats, giveaways, useless_reason
+from workings.notices import counted, listed, suggestion
+from workings.table.target import Task, read_target
+
+_SAMPLE = "sample:"
+_DELIMITER_NAMES = {"tab": "\t", r"\t": "\t", "space": " "}
+_WORDS = {"none": None, "true": True, "false": False}
+
+
+def split_list(text: str) -> list[str]:
+    """Items between commas. One that has a comma itself goes in double quotes."""
+    return [item.strip() for item in next(csv.reader([text], skipinitialspace=True), [])]
+
+
+def split_pair(text: str, option: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not equals or not name.strip():
+        raise ValueError(f"{option} takes NAME=VALUE, not {text!r}.")
+    return name.strip(), value.strip()
+
+
+def reading_options(given: Mapping[str, Any], lenient: bool = False) -> Options:
+    ordinal = (split_pair(text, "--ordinal") for text in given["ordinal"] or ())
+    changed = {
+        "nominal": [name for text in given["nominal"] or () for name in split_list(text)],
+        "ignore": [name for text in given["ignore"] or () for name in split_list(text)],
+        "ordinal": {name: split_list(levels) for name, levels in ordinal},
+        "missing": given["missing"] or [],
+        "delimiter": _DELIMITER_NAMES.get(given["delimiter"], given["delimiter"]),
+        "keep_case": bool(given["keep_case"]),
+    }
+    return Options(**{**given, **changed}, lenient=lenient, as_flags=True)
+
+
+def read(file: str, options: Options) -> Reading:
+    if not file.startswith(_SAMPLE):
+        return read_file(file, options)
+    with resources.as_file(sample_file(file.removeprefix(_SAMPLE))) as path:
+        return read_file(path, replace(options, missing=[*options.missing, *SAMPLE_GAPS]))
+
+
+def check_output(path: Path | None, *inputs: str | Path) -> None:
+    """Before any long work, make sure that its result has somewhere safe to go."""
+    if path is None:
+        return
+    if path.exists() and any(Path(given).exists() and path.samefile(given) for given in inputs):
+        raise ValueError(f"{path} is an input of this command. Write to another file.")
+    if not path.resolve().parent.is_dir() or path.is_dir():
+        raise ValueError(f"{path} cannot be written: it must be a file in a folder that exists.")
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """What a command learns from."""
+
+    X: pl.DataFrame
+    y: pl.Series | None
+    weights: pl.Series | None
+    task: Task | None
+    habits: Habits
+
+
+def column_named(name: str, names: list[str], option: str) -> str:
+    try:
+        return find_name(name, names)
+    except UnreadableError as error:
+        raise ValueError(f"For {option}, {error}") from None
+
+
+def _useful_columns(features: pl.DataFrame, keep: list[str]) -> pl.DataFrame:
+    by_reason = defaultdict(list)
+    for column in features:
+        if column.name not in keep and (reason := useless_reason(column)):
+            by_reason[reason].append(column.name)
+    for reason, names in by_reason.items():
+        what = (
+            f"an identifier. To use one, add --keep {shlex.quote(names[0])}"
+            if reason == "identifier"
+            else reason
+        )
+        notice(f"Left out {listed(names)} as {what}.")
+    useful = features.drop(name for names in by_reason.values() for name in names)
+    if not useful.width:
+        raise ValueError("There are no columns to learn from.")
+    return useful
+
+
+def _check_target(X: pl.DataFrame, y: pl.Series, task: Task | None) -> Task:
+    target = read_target(y, task)
+    if y.drop_nulls().n_unique() < 2:
+        state = (
+            "has no values"
+            if y.null_count() == len(y)
+            else f"is always {listed([y.drop_nulls()[0]])}"
+        )
+        raise ValueError(f"The target {y.name!r} {state}, so there is nothing to predict.")
+    if y.dtype == pl.String and useless_reason(y) == "identifier":
+        raise ValueError(
+            f"The target {y.name!r} has a different label in nearly every row, so it cannot be learned."
+        )
+    if y.null_count():
+        notice(f"Left out {counted(y.null_count(), 'row')} with no {y.name}.")
+    if task is None and y.dtype.is_integer() and y.n_unique() > 2:
+        found, other = (
+            ("amounts", "classification") if target.classes is None else ("classes", "regression")
+        )
+        notice(
+            f"Took the whole numbers in {y.name!r} to be {found}. If they are not, use --task {other}."
+        )
+    if leaks := list(giveaways(X, target)):
+        notice(
+            f"{listed(leaks)} alone predicts {y.name} almost perfectly. If it would not be known in "
+            f"advance, use --ignore {shlex.quote(leaks[0])}."
+        )
+    return "regression" if target.classes is None else "classification"
+
+
+def read_lesson(
+    file: str,
+    reading: Mapping[str, Any],
+    target: str | None,
+    task: Any,
+    keep: list[str] | None,
+    weight: str | None,
+) -> Lesson:
+    """Read a table to learn from, and say in a few lines what was understood."""
+    found = read(file, reading_options(reading))
+    table, weight = found.table, weight or found.grid.weight_column
+    y = None if target is None else table[column_named(target, table.columns, "--target")]
+    weights = None if weight is None else table[column_named(weight, table.columns, "--weight")]
+    if weights is not None and (not weights.dtype.is_numeric() or weights.has_nulls()):
+        raise ValueError(f"The weights in {weights.name!r} must be numbers, with none missing.")
+    kept = [
+        column_named(name, table.columns, "--keep")
+        for text in keep or ()
+        for name in split_list(text)
+    ]
+    features = table.drop(column.name for column in (y, weights) if column is not None)
+    kinds = Counter(kind_of(column).value for column in features)
+    gaps = sum(features.null_count().row(0)) if features.width else 0
+    summary = ", ".join(f"{count} {kind}" for kind, count in kinds.most_common())
+    with held_notices():
+        notice(
+            f"Read {counted(table.height, 'row')}. Columns: {summary}; {counted(gaps, 'missing value')}."
+        )
+        for note in found.notes:
+            notice(note)
+        X = _useful_columns(features, kept)
+        task = None if y is None else _check_target(X, y, cast("Task | None", task and str(task)))
+        if repeats := count_repeats(table.select(*X.columns, *([] if y is None else [y.name]))):
+            notice(
+                f"{counted(repeats, 'row is', 'rows are')} the same as an earlier row. If those are copies, scores will be too high."
+            )
+    return Lesson(X, y, weights, task, found.habits)
+
+
+def _value(text: str) -> Any:
+    if text.lower() in _WORDS:
+        return _WORDS[text.lower()]
+    try:
+        return ast.literal_eval(text)
+    except (ValueError, SyntaxError, TypeError):
+        return text
+
+
+def configured(model: Any, settings: list[str] | None, seed: int) -> Any:
+    known = model.get_params()
+    values = {"random_state": seed} if "random_state" in known else {}
+    for name, text in (split_pair(setting, "--set") for setting in settings or ()):
+        name = name.replace("-", "_")
+        if name not in known:
+            raise ValueError(
+                f"{type(model).__name__} has no parameter {name!r}. {suggestion(name, known)}"
+            )
+        values[name] = _value(text)
+    return model.set_params(**values)
+
+
+def save_model(model: Any, lesson: Lesson, path: Path) -> None:
+    from workings.base.saving import save
+
+    model.file_habits_ = lesson.habits
+    save(model, path)
+    notice(f"Saved the model to {path}.")

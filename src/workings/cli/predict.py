@@ -1,0 +1,99 @@
+"""`workings predict`."""
+
+import io
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from workings.cli import arguments
+from workings.cli.terminal import notice
+
+if TYPE_CHECKING:
+    import polars as pl
+
+
+def _results(model: Any, table: "pl.DataFrame", with_probabilities: bool) -> "dict[str, Any]":
+    if not hasattr(model, "predict"):
+        return {"log_density": model.score_samples(table)}
+    name = f"predicted_{model.target_name_}"
+    if not hasattr(model, "predict_proba"):
+        if with_probabilities:
+            raise ValueError(
+                "--probabilities needs a classifier, and this model predicts a number."
+            )
+        return {name: model.predict(table)}
+    probabilities = model.predict_proba(table)
+    results = {name: model.classes_[probabilities.argmax(axis=1)].tolist()}
+    if with_probabilities:
+        results |= {
+            f"p_{label}": column
+            for label, column in zip(model.classes_, probabilities.T, strict=True)
+        }
+    return results
+
+
+def _beside(table: "pl.DataFrame", results: "dict[str, Any]") -> "pl.DataFrame":
+    import polars as pl
+
+    for name, values in results.items():
+        while name in table.columns:
+            name += "_new"
+        table = table.with_columns(pl.Series(name, values))
+    return table
+
+
+def _print_csv(table: "pl.DataFrame") -> None:
+    from workings.files.writing import write_csv
+    from workings.steps.blocks import printable
+
+    content = io.BytesIO()
+    write_csv(table, content)
+    text = content.getvalue().decode()
+    sys.stdout.write("\n".join(map(printable, text.split("\n"))) if sys.stdout.isatty() else text)
+
+
+@arguments.reads_a_file
+def predict(
+    model_file: Annotated[Path, typer.Argument(metavar="MODEL", help="A saved model.")],
+    file: arguments.File,
+    output: Annotated[
+        Path | None,
+        typer.Option(
+            "--output", "-o", metavar="FILE", help="Write a .csv, .tsv, .parquet or .jsonl file."
+        ),
+    ] = None,
+    probabilities: Annotated[
+        bool, typer.Option("--probabilities", "-p", help="Add each class's probability.")
+    ] = False,
+    as_json: arguments.Json = False,
+    *,
+    reading: dict[str, Any],
+) -> None:
+    """Print a table as CSV, with a saved model's prediction for each row."""
+    from workings.base.saving import load
+    from workings.cli import inputs
+    from workings.files.writing import output_format, write_table
+    from workings.notices import counted
+
+    if output is not None and as_json:
+        raise ValueError(
+            "--json prints to standard output. For a file, give -o a name that ends in .jsonl."
+        )
+    inputs.check_output(output, file, model_file)
+    is_csv = not as_json and (output is None or output_format(output) in ("csv", "tsv"))
+    model = load(model_file)
+    found = inputs.read(file, inputs.reading_options(reading).like(model))
+    for note in found.notes:
+        notice(note)
+    # CSV gets the cells as they were written. The other formats have types.
+    given = found.grid.cells if is_csv else found.table
+    table = _beside(given, _results(model, found.table, probabilities))
+    if output is not None:
+        write_table(table, output)
+        notice(f"Wrote {counted(table.height, 'row')} to {output}.")
+    elif as_json:
+        print(table.write_json())
+    else:
+        _print_csv(table)

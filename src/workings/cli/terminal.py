@@ -1,0 +1,64 @@
+"""Notices and progress, which go to standard error, and JSON, which goes to standard output."""
+
+import io
+import json
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, redirect_stderr
+from typing import Any
+
+_QUIET_SECONDS, _SECONDS_BETWEEN_LINES = 3, 10
+
+
+def notice(message: str, level: str = "note") -> None:
+    from workings.steps.blocks import printable
+
+    print(f"{level}: {printable(message)}", file=sys.stderr)
+
+
+@contextmanager
+def held_notices() -> Iterator[None]:
+    """Print notices only if all goes well, so that an error stands alone."""
+    with redirect_stderr(io.StringIO()) as held:
+        yield
+    sys.stderr.write(held.getvalue())
+
+
+def print_json(value: Any) -> None:
+    print(json.dumps(value, indent=2, allow_nan=False))
+
+
+@contextmanager
+def progress(what: str) -> Iterator[Callable[[str, int, int], None]]:
+    """A bar on a terminal. Elsewhere, a line now and then if the work is long."""
+    if not sys.stderr.isatty():
+        due = time.monotonic() + _QUIET_SECONDS
+
+        def log(name: str, done: int, total: int) -> None:
+            nonlocal due
+            if time.monotonic() >= due:
+                due = time.monotonic() + _SECONDS_BETWEEN_LINES
+                notice(f"{done} of {total} fits done, now {name}", "progress")
+
+        yield log
+        return
+    from rich import progress as bars
+    from rich.console import Console
+
+    columns = (
+        bars.SpinnerColumn(),
+        bars.TextColumn("{task.description}", markup=False),
+        bars.BarColumn(),
+    )
+    with bars.Progress(
+        *columns,
+        bars.TimeElapsedColumn(),
+        console=Console(stderr=True),
+        transient=True,
+        redirect_stdout=False,
+    ) as bar:
+        task = bar.add_task(what, total=None)
+        yield lambda name, done, total: bar.update(
+            task, description=name, completed=done, total=total
+        )

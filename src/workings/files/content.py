@@ -1,0 +1,116 @@
+"""From a path or stream to bytes, their format, and their text."""
+
+import codecs
+import gzip
+import io
+import re
+import sys
+import zlib
+from pathlib import Path
+from typing import IO, Any
+
+import chardet
+
+from workings.files import limits
+from workings.files.limits import UnreadableError
+from workings.files.options import Options
+
+_CHUNK, _KEPT_WHILE_MEASURING = 1 << 24, 1 << 27
+_UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+CODE_PAGES = ("cp1252", "cp1251", "cp932", "gb18030")
+
+_SIGNATURES = {b"PAR1": "parquet", b"PK\x03\x04": "xlsx", b"\xd0\xcf\x11\xe0": "xlsx"}
+_TEXT_OPENINGS = {
+    "arff": re.compile(rb"(?:\s*%[^\n]*\n)*\s*@relation\s", re.IGNORECASE),
+    "jsonl": re.compile(rb"\s*(?:\[\s*)?\{\s*[\"}]"),
+    "libsvm": re.compile(
+        rb"(?:#[^\n]*\n)*[-+.\de]+(?:[ \t]+(?:qid|\d+):[-+.\deE]+)+[ \t]*(?:[#\n]|$)"
+    ),
+}
+_CONTROL = re.compile(rb"[\x00-\x08\x0e-\x19]")
+
+
+def name_of(source: Any) -> str:
+    if hasattr(source, "read"):
+        return str(getattr(source, "name", "the stream"))
+    return "standard input" if source == "-" else str(source)
+
+
+def read_bytes(source: Any) -> bytes:
+    if hasattr(source, "read") or source == "-":
+        data = _read_within_limit(sys.stdin.buffer if source == "-" else source)
+    else:
+        path = Path(source).expanduser()
+        limits.check_size(path.stat().st_size)
+        with path.open("rb") as file:
+            data = file.read() if path.is_file() else _read_within_limit(file)
+    return _unzipped(data) if data.startswith(b"\x1f\x8b") else data
+
+
+def _read_within_limit(file: IO[Any]) -> bytes:
+    whole = io.BytesIO()
+    while chunk := file.read(_CHUNK):
+        whole.write(chunk.encode() if isinstance(chunk, str) else chunk)
+        limits.check_size(whole.tell())
+    return whole.getvalue()
+
+
+def _unzipped(data: bytes) -> bytes:
+    """A large file is measured before it is kept, since a small one can unpack to any size."""
+    try:
+        with gzip.GzipFile(fileobj=io.BytesIO(data)) as file:
+            start = file.read(_KEPT_WHILE_MEASURING)
+            if len(start) < _KEPT_WHILE_MEASURING:
+                return start
+            del start
+            while file.read(_CHUNK):
+                limits.check_size(file.tell())
+        return gzip.decompress(data)
+    except (OSError, EOFError, zlib.error) as error:
+        raise UnreadableError(f"its gzip data is damaged or cut short ({error}).") from None
+
+
+def binary_format(data: bytes) -> str | None:
+    return _SIGNATURES.get(data[:4])
+
+
+def text_format(text: bytes) -> str:
+    return next((name for name, opening in _TEXT_OPENINGS.items() if opening.match(text)), "csv")
+
+
+def as_utf8(data: bytes, options: Options) -> tuple[bytes, str | None]:
+    """The text in UTF-8 with plain line ends, and the encoding that it had if that was another."""
+    candidates = [
+        *_UNICODE,
+        *([options.habits.encoding] if options.habits.encoding else CODE_PAGES),
+    ]
+    encoding = (
+        options.encoding
+        or (
+            chardet.detect(
+                data, max_bytes=len(data), include_encodings=candidates, compat_names=False
+            )["encoding"]
+        )
+    )
+    if encoding is None:
+        raise UnreadableError("it holds binary data, and is not a table in a known format.")
+    try:
+        encoding = codecs.lookup(encoding).name
+        if encoding != "ascii" or options.encoding:
+            data = data.decode(encoding).removeprefix("\ufeff").encode()
+    except LookupError:
+        raise UnreadableError(f"{encoding!r} is not a known text encoding.") from None
+    except UnicodeError as error:
+        line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
+        raise UnreadableError(
+            f"line {line} is not valid {encoding}. Name its encoding, as in {options.spell('encoding', 'cp1252')}."
+        ) from None
+    if b"\0" in data or len(_CONTROL.findall(data, 0, 4096)) > 40:
+        raise UnreadableError("it holds binary data, and is not a table in a known format.")
+    if b"\r" in data:
+        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return data.removesuffix(b"\x1a"), None if encoding in (
+        "ascii",
+        "utf-8",
+        "utf-8-sig",
+    ) else encoding

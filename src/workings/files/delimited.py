@@ -1,0 +1,226 @@
+"""CSV and its relatives.
+
+polars parses the body if every line is a full row, which is then checked byte for byte. Anything
+else goes to the standard library's reader, which is slower but knows which line it is on.
+"""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from itertools import islice
+
+import numpy as np
+import polars as pl
+
+from workings.engines.compiling import Array
+from workings.files import layout, limits
+from workings.files.grid import Grid
+from workings.files.layout import Row
+from workings.files.limits import UnreadableError
+from workings.files.options import Options
+from workings.notices import counted
+
+_DELIMITERS = (",", ";", "\t", "|")
+_SEPARATOR_LINE = re.compile(rb'"?sep=(.)"?[,;\t]*\n', re.IGNORECASE)
+_SAMPLE_BYTES, _DETECTION_BYTES, _ROWS_PER_CHUNK = 1 << 18, 1 << 13, 20_000
+
+
+def _lines_of(text: bytes, offset: int = 0) -> Iterator[str]:
+    stream = io.BytesIO(text)
+    stream.seek(offset)
+    return map(bytes.decode, stream)
+
+
+def _rows(lines: Iterator[str], delimiter: str, first_line: int) -> Iterator[Row]:
+    if delimiter == " ":
+        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
+    # Padding after a closing quote is harmless, but the strict reader would reject it.
+    padding = re.compile(rf'(?<=[^"{re.escape(delimiter)}]") +(?={re.escape(delimiter)}|$)')
+    lines = (padding.sub("", line) if '" ' in line and delimiter != " " else line for line in lines)
+    csv.field_size_limit(max(csv.field_size_limit(), limits.MOST_CELL_BYTES))
+    reader, line = (
+        csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True),
+        first_line,
+    )
+    try:
+        for cells in reader:
+            yield Row(line, cells)
+            line = first_line + reader.line_num
+    except csv.Error as error:
+        if "field larger" in str(error) and first_line + reader.line_num - 1 == line:
+            raise limits.cell_too_long(f"line {line}") from None
+        raise UnreadableError(
+            f"line {line} has a quote that is not closed at the end of its cell."
+        ) from None
+
+
+def _delimiter_of(text: bytes, offset: int) -> str:
+    sample = text[offset : offset + _DETECTION_BYTES].decode(errors="ignore")
+    if len(text) - offset > _DETECTION_BYTES and sample.count("\n") > 1:
+        sample = sample[: sample.rindex("\n")]
+    lines = [line for line in sample.split("\n") if line.strip()]
+    # A delimiter is in nearly every line. Often only one character is.
+    common = [mark for mark in _DELIMITERS if 2 * sum(mark in line for line in lines) >= len(lines)]
+    if len(common) > 1:
+        import clevercsv
+
+        dialect = clevercsv.Detector().detect(sample, delimiters=common)
+        common = [dialect.delimiter] if dialect and dialect.delimiter in common else common[::-1]
+    if common:
+        return common[0]
+    words = [len(line.split()) for line in lines]
+    if (
+        len(set(words[len(words) // 4 :])) == 1
+        and words[-1] > 1
+        and (words[0] > 1 or len(lines) > 4 < words[-1])
+    ):
+        return " "
+    return next((mark for mark in _DELIMITERS if mark in lines[0]), ",")
+
+
+def _head(text: bytes, offset: int, delimiter: str, first_line: int) -> list[Row]:
+    line_end = text.find(b"\n", offset)
+    if delimiter != " ":  # Before a line of millions of cells is split.
+        limits.check_shape(
+            0, text.count(delimiter.encode(), offset, line_end % (len(text) + 1)) + 1
+        )
+    rows, size = [], 0
+    for row in islice(
+        _rows(_lines_of(text, offset), delimiter, first_line), 50 * layout.ROWS_SAMPLED
+    ):
+        limits.check_shape(0, len(row.cells))
+        rows.append(row)
+        size += sum(map(len, row.cells))
+        if size and (len(rows) >= layout.ROWS_SAMPLED or (size > _SAMPLE_BYTES and len(rows) > 20)):
+            break
+    if not any(row.filled for row in rows):
+        raise UnreadableError("it is empty.")
+    return rows
+
+
+def _tail(text: bytes, delimiter: str, n_lines: int) -> list[Row]:
+    """The last lines, each read on its own, as far back as they can be."""
+    rows, stop = [], len(text)
+    for line in range(n_lines, max(n_lines - layout.MOST_FOOTER_ROWS, 0), -1):
+        start = text.rfind(b"\n", 0, stop) + 1
+        if text.count(b'"', start, stop) % 2:  # It may be the end of a cell with several lines.
+            break
+        try:
+            rows.append(next(_rows(iter([text[start:stop].decode() + "\n"]), delimiter, line)))
+        except UnreadableError:
+            break
+        stop = start - 1
+    return rows[::-1]
+
+
+def _start_of_line(text: bytes, line: int) -> int:
+    offset = 0
+    for _ in range(line - 1):
+        offset = text.index(b"\n", offset) + 1
+    return offset
+
+
+def _parse_regular(body: bytes, delimiter: str, width: int, n_lines: int) -> pl.DataFrame | None:
+    """The cells, if each line is a full row and every quote is around a whole cell."""
+    schema = {f"column_{position}": pl.String for position in range(width)}
+    try:
+        cells = pl.read_csv(body, has_header=False, separator=delimiter, schema=schema)
+    except pl.exceptions.PolarsError:
+        return None
+    lengths = pl.all().str.len_bytes().cast(pl.Int64)
+    in_cells = sum(cells.select(lengths.sum()).row(0))
+    n_quotes, between_cells = body.count(b'"') if b'"' in body else 0, n_lines * (width - 1)
+    if cells.height != n_lines or in_cells + between_cells + n_quotes + n_lines - 1 != len(body):
+        return None
+    if n_quotes and (quoted := body.count(delimiter.encode()) - between_cells):
+        counts = pl.all().str.count_matches(delimiter, literal=True).cast(pl.Int64).sum()
+        return cells if sum(cells.select(counts).row(0)) == quoted else None
+    return cells
+
+
+def _parse_any(rows: Iterator[Row], width: int, like: str) -> tuple[pl.DataFrame, Array]:
+    def fitted(row: Row) -> Row:
+        if len(row.cells) < width or row.extent > width:
+            raise UnreadableError(
+                f"line {row.line} has {counted(len(row.cells), 'cell')}, but {like} {width}. "
+                "Look there for a missing cell, or a delimiter that needs quotes."
+            )
+        return Row(row.line, row.cells[:width])
+
+    full = (
+        row if len(row.cells) == width else fitted(row)
+        for row in rows
+        if len(row.cells) == width or row.filled
+    )
+    chunks = [layout.frame_of([], width)]
+    while chunk := list(islice(full, _ROWS_PER_CHUNK)):
+        chunks.append(layout.frame_of(chunk, width))
+    frames, lines = zip(*chunks, strict=True)
+    return pl.concat(frames, rechunk=True), np.concatenate(lines)
+
+
+def _width(header: Row | None, body: list[Row]) -> int:
+    """The header's, unless it only differs from the rows by empty cells at the end."""
+    if header is None or not body:
+        return len(header.cells) if header else layout.usual_width(body)
+    usual = layout.usual_width(body)
+    return (
+        usual
+        if header.extent <= usual and max(row.extent for row in body) <= len(header.cells)
+        else len(header.cells)
+    )
+
+
+def read_delimited(text: bytes, options: Options) -> Grid:
+    text, delimiter, offset = text.rstrip(b"\n"), options.delimiter, 0
+    if declared := _SEPARATOR_LINE.match(text):
+        delimiter, offset = delimiter or declared[1].decode(errors="replace"), declared.end()
+    if not re.compile(rb"\S").search(text, offset, offset + _DETECTION_BYTES):
+        raise UnreadableError("it is empty.")
+    delimiter = delimiter or _delimiter_of(text, offset)
+    head, n_lines = _head(text, offset, delimiter, 1 + bool(declared)), text.count(b"\n") + 1
+
+    n_titles, tail = layout.count_title_rows(head), _tail(text, delimiter, n_lines)
+    titles, head = head[:n_titles], head[n_titles:]
+    footer = tail[len(tail) - layout.count_footer_rows(tail, head) :] if tail else []
+    last_line = footer[0].line - 1 if footer else n_lines
+    head = [row for row in head if row.filled and row.line <= last_line]
+    header = head[0] if layout.has_header(head, options) else None
+    sample = head[bool(header) :]
+    if (
+        header
+        and sample
+        and all(len(row.cells) == len(header.cells) + 1 == row.extent for row in sample[:3])
+    ):
+        header = _with_row_names(header, sample)
+    width = _width(header, sample)
+    limits.check_shape(last_line, width)
+
+    first_line = sample[0].line if sample else last_line + 1
+    stop = len(text)
+    for _ in footer:
+        stop = text.rindex(b"\n", 0, stop)
+    body = text[_start_of_line(text, first_line) : stop] if sample else b""
+    cells = (
+        _parse_regular(body, delimiter, width, last_line - first_line + 1)
+        if body and delimiter != " "
+        else None
+    )
+    lines = np.arange(first_line, last_line + 1)
+    if cells is None:
+        like = "the header has" if header else "most lines have"
+        cells, lines = _parse_any(_rows(_lines_of(body), delimiter, first_line), width, like)
+    notes = layout.skipped_note(titles, "title", "line") + layout.skipped_note(
+        footer, "footer", "line"
+    )
+    grid = layout.make_grid(cells, lines, header, options, "line", notes)
+    grid.delimiter = delimiter
+    return grid
+
+
+def _with_row_names(header: Row, rows: list[Row]) -> Row:
+    """R writes no name above its row numbers. Any other short header is a fault, found later."""
+    numbers = [row.cells[0].strip() for row in rows]
+    is_numbered = numbers == [str(number) for number in range(1, len(rows) + 1)]
+    return Row(header.line, ["", *header.cells]) if is_numbered else header

@@ -1,0 +1,102 @@
+"""Excel and OpenDocument workbooks."""
+
+import datetime
+import io
+import re
+import zipfile
+from typing import Any
+
+from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+
+from workings.files import layout, limits
+from workings.files.grid import Grid
+from workings.files.layout import Row
+from workings.files.limits import UnreadableError
+from workings.files.options import Options, find_name
+from workings.notices import listed
+
+_FAR_COLUMN, _ROW = re.compile(rb' r="([A-Z]{2,3})\d'), re.compile(rb'row r="(\d{1,9})"')
+_MOST_SHEET_CELLS = 100_000_000
+
+
+def _check_extent(data: bytes) -> None:
+    """The library holds a sheet as a full rectangle, so one far-off cell could exhaust memory."""
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        limits.check_size(sum(member.file_size for member in archive.infolist()))
+        for name in archive.namelist():
+            if name.startswith("xl/worksheets/") and name.endswith(".xml"):
+                sheet = archive.read(name)
+                letters = max(
+                    set(_FAR_COLUMN.findall(sheet)), key=lambda x: (len(x), x), default=b"Z"
+                )
+                width = sum((letter - 64) * 26**power for power, letter in enumerate(letters[::-1]))
+                height = max(map(int, _ROW.findall(sheet)), default=0)
+                if width * height > _MOST_SHEET_CELLS:
+                    raise UnreadableError(
+                        f"a sheet reaches column {letters.decode()} and row {height:,}, and the "
+                        f"limit is {_MOST_SHEET_CELLS:,} cells. Delete any stray cells far from the table."
+                    )
+
+
+def _text(cell: Any) -> str:
+    match cell:
+        case str():
+            return cell
+        case bool():
+            return "TRUE" if cell else "FALSE"
+        case float():
+            return repr(cell).removesuffix(".0")
+        case datetime.timedelta():
+            return repr(cell.total_seconds())
+        case int() | datetime.date() | datetime.time():
+            return str(cell)
+    return str(cell.value)  # An error, such as #DIV/0!.
+
+
+def _choose_sheet(book: CalamineWorkbook, options: Options, notes: list[str]) -> Any:
+    names, wanted = book.sheet_names, options.sheet
+    if wanted is not None:
+        if str(wanted) not in names and str(wanted).isdecimal() and 1 <= int(wanted) <= len(names):
+            wanted = names[int(wanted) - 1]
+        return book.get_sheet_by_name(find_name(str(wanted), names, "sheet"))
+    visible = [
+        sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible
+    ]
+    sheets = [sheet for name in visible if (sheet := book.get_sheet_by_name(name)).height]
+    if not sheets:
+        raise UnreadableError("it is empty.")
+    # A cover page has a line or two, where a table has rows and columns.
+    chosen = next((sheet for sheet in sheets if sheet.height > 1 and sheet.width > 1), sheets[0])
+    if others := [sheet.name for sheet in sheets if sheet is not chosen]:
+        notes.append(
+            f"Read the sheet {chosen.name!r}, not {listed(others)}. "
+            f"To choose, use {options.spell('sheet', others[0])}."
+        )
+    return chosen
+
+
+def read_workbook(data: bytes, options: Options) -> Grid:
+    notes: list[str] = []
+    try:
+        if data.startswith(b"PK"):
+            _check_extent(data)
+        sheet = _choose_sheet(CalamineWorkbook.from_filelike(io.BytesIO(data)), options, notes)
+        values = sheet.to_python(preserve_errors=True)
+    except (CalamineError, zipfile.BadZipFile, RuntimeError) as error:
+        raise UnreadableError(f"it is not a workbook that can be opened ({error}).") from None
+    rows = [
+        Row(line, list(map(_text, cells)))
+        for line, cells in enumerate(values, (sheet.start or (0,))[0] + 1)
+    ]
+    if not any(row.filled for row in rows[: layout.ROWS_SAMPLED]):
+        raise UnreadableError(f"the sheet {sheet.name!r} is empty.")
+    start = layout.count_title_rows(rows[: layout.ROWS_SAMPLED])
+    head = rows[start : start + layout.ROWS_SAMPLED]
+    stop = len(rows) - layout.count_footer_rows(rows[start:][-layout.MOST_FOOTER_ROWS :], head)
+    head = [row for row in head[: stop - start] if row.filled]
+    header = head[0] if layout.has_header(head, options) else None
+    notes += layout.skipped_note(rows[:start], "title", "row") + layout.skipped_note(
+        rows[stop:], "footer", "row"
+    )
+    cells, lines = layout.frame_of(rows[start + bool(header) : stop], len(rows[0].cells))
+    return layout.make_grid(cells, lines, header, options, "row", notes)

@@ -1,0 +1,1 @@
+"""Looking a table over before anything is learned from it."""
