@@ -20,17 +20,33 @@ _SMALL_TABLES = ("iris",)
 
 def _arguments():
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("pattern", nargs="?", default="", help="run the jobs that match this regular expression")
-    parser.add_argument("--data", type=Path, help="a folder with the real tables; without it they are skipped")
-    parser.add_argument("--seconds", type=float, default=1.0, help="how long to repeat each measurement")
-    parser.add_argument("--every-peer", action="store_true", help="also time peers known to be slower on large tables")
-    parser.add_argument("--startup", action="store_true", help="measure start-up and compile times instead")
+    parser.add_argument(
+        "pattern", nargs="?", default="", help="run the jobs that match this regular expression"
+    )
+    parser.add_argument(
+        "--data", type=Path, help="a folder with the real tables; without it they are skipped"
+    )
+    parser.add_argument(
+        "--seconds", type=float, default=1.0, help="how long to repeat each measurement"
+    )
+    parser.add_argument(
+        "--every-peer",
+        action="store_true",
+        help="also time peers known to be slower on large tables",
+    )
+    parser.add_argument(
+        "--startup", action="store_true", help="measure start-up and compile times instead"
+    )
     return parser.parse_args()
 
 
 def _peers(job, every_peer):
     paths = MODELS[job.model]
-    installed = [n for n, path in paths.items() if n != OURS and importlib.util.find_spec(path.partition(".")[0])]
+    installed = [
+        n
+        for n, path in paths.items()
+        if n != OURS and importlib.util.find_spec(path.partition(".")[0])
+    ]
     is_small = job.table in _SMALL_TABLES or job.action == "predict-one"
     return installed if every_peer or is_small else installed[:1]
 
@@ -64,19 +80,29 @@ def _run_jobs(arguments):
         if not re.search(arguments.pattern, str(job)) or (job.table in REAL and not arguments.data):
             continue
         names = [OURS, *_peers(job, arguments.every_peer)]
-        results = {name: _in_new_process(job, name, arguments.data, arguments.seconds) for name in names}
+        results = {
+            name: _in_new_process(job, name, arguments.data, arguments.seconds) for name in names
+        }
         ours = results.pop(OURS)
-        rivals = [name for name in results if results[name].quality >= ours.quality - QUALITY_MARGIN]
+        rivals = [
+            name for name in results if results[name].quality >= ours.quality - QUALITY_MARGIN
+        ]
         name = min(rivals or results, key=lambda name: results[name].seconds)
         peer = results[name]
         ratio, is_worse = peer.seconds / ours.seconds, ours.quality < peer.quality - QUALITY_MARGIN
         ratios += [] if is_worse else [ratio]
-        times = _milliseconds(ours), _milliseconds(peer), f"{ratio:.1f}×" + " (lower quality)" * is_worse
+        times = (
+            _milliseconds(ours),
+            _milliseconds(peer),
+            f"{ratio:.1f}×" + " (lower quality)" * is_worse,
+        )
         qualities = f"{ours.quality:.4f}", f"{peer.quality:.4f}"
         _print_row(str(job), name, *times, *qualities, _megabytes(ours), _megabytes(peer))
     if ratios:
         mean, short = statistics.geometric_mean(ratios), sum(ratio < 2 for ratio in ratios)
-        print(f"\nGeometric mean of the {len(ratios)} ratios at equal quality: {mean:.1f}×. Below 2×: {short}.")
+        print(
+            f"\nGeometric mean of the {len(ratios)} ratios at equal quality: {mean:.1f}×. Below 2×: {short}."
+        )
 
 
 def main():

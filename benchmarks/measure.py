@@ -46,12 +46,16 @@ def measure(job, contender, folder, seconds) -> Measurement:
     warnings.simplefilter("ignore")
     table = load_table(job.table, job.form, folder)
     with tempfile.TemporaryDirectory() as scratch:
-        call, judge = getattr(actions, job.action.replace("-", "_"))(job, contender, table, Path(scratch))
+        call, judge = getattr(actions, job.action.replace("-", "_"))(
+            job, contender, table, Path(scratch)
+        )
         before = _start_watching_memory()
         first, result = _timed(call)
         growth = None if before is None else max(_status_megabytes("VmHWM") - before, 0)
         quality, times = judge(result), [first]
         del result
-        while len(times) <= actions.MOST_REPEATS and sum(times) < seconds * (1 if len(times) > 2 else 4):
+        while len(times) <= actions.MOST_REPEATS and sum(times) < seconds * (
+            1 if len(times) > 2 else 4
+        ):
             times.append(_timed(call)[0])
     return Measurement(min(times), float(quality), growth)

@@ -12,7 +12,9 @@ from pathlib import Path
 import workings
 
 _COMPARE = ["-m", "workings", "compare", "sample:penguins", "--target", "species"]
-_TIMED_IMPORT = "import time; s = time.perf_counter(); import workings; print(time.perf_counter() - s)"
+_TIMED_IMPORT = (
+    "import time; s = time.perf_counter(); import workings; print(time.perf_counter() - s)"
+)
 # Imports and reading are done before the clock starts, so this is the wait for compiling.
 _FIRST_USE = """
 import time, workings as wk
@@ -27,7 +29,9 @@ print(time.perf_counter() - start)
 def _run(arguments, cache=None):
     environment = os.environ | ({"NUMBA_CACHE_DIR": cache} if cache else {})
     start = time.perf_counter()
-    done = subprocess.run([sys.executable, *arguments], env=environment, capture_output=True, check=True)
+    done = subprocess.run(
+        [sys.executable, *arguments], env=environment, capture_output=True, check=True
+    )
     seconds = time.perf_counter() - start
     return float(done.stdout) if arguments[0] == "-c" else seconds
 
@@ -47,8 +51,16 @@ def startup_rows():
     yield "`import workings`", _warm(["-c", _TIMED_IMPORT]), 0.05
     yield "`workings --help`", _warm(["-m", "workings", "--help"]), 0.3
     yield "`workings compare` on penguins", _warm(_COMPARE), 3
-    yield "`workings steps id3` on weather", _warm(["-m", "workings", "steps", "id3", "sample:weather", "-t", "play"]), 3
+    yield (
+        "`workings steps id3` on weather",
+        _warm(["-m", "workings", "steps", "id3", "sample:weather", "-t", "play"]),
+        3,
+    )
     yield "first `workings compare`, compiling", _cold(_COMPARE), 30
     for name in workings.__all__:
         if hasattr(getattr(workings, name), "fit"):
-            yield f"first `{name}` fit and score, compiling", _cold(["-c", _FIRST_USE.format(name=name)]), 8
+            yield (
+                f"first `{name}` fit and score, compiling",
+                _cold(["-c", _FIRST_USE.format(name=name)]),
+                8,
+            )

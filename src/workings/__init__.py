@@ -44,11 +44,11 @@ if TYPE_CHECKING:
     from workings.bayes.naive import NaiveDensity as NaiveDensity
     from workings.evaluation.comparison import compare as compare
     from workings.evaluation.cross_validation import evaluate as evaluate
+    from workings.files.reading import read_table as read_table
+    from workings.files.samples import load_sample as load_sample
     from workings.inspection.description import describe as describe
     from workings.notices import WorkingsWarning as WorkingsWarning
     from workings.steps.working import Working as Working
-    from workings.files.reading import read_table as read_table
-    from workings.files.samples import load_sample as load_sample
     from workings.trees.decision_tree import DecisionTreeClassifier as DecisionTreeClassifier
     from workings.trees.decision_tree import DecisionTreeRegressor as DecisionTreeRegressor
     from workings.trees.forest import RandomForestClassifier as RandomForestClassifier

@@ -6,6 +6,7 @@ import os
 import zipfile
 import zlib
 from pathlib import Path
+from tokenize import TokenError
 from typing import IO, Any
 
 import numpy as np
@@ -13,9 +14,9 @@ import numpy as np
 import workings
 from workings.base.estimator import Estimator, State
 from workings.engines.compiling import Array
+from workings.files.atomic import written_atomically
 from workings.files.options import Habits
 from workings.table.schema import Schema
-from workings.files.atomic import written_atomically
 
 FORMAT_VERSION = 1
 _HEADER = "model.json"
@@ -58,7 +59,7 @@ def load(path: str | os.PathLike[str]) -> Any:
             raise ValueError(f"{path} is not a model file, or is damaged: {error}.") from error
         except (KeyError, AttributeError) as error:
             raise ValueError(f"{path} is not a whole model file: it lacks {error}.") from error
-        except (ValueError, TypeError, IndexError, OverflowError) as error:
+        except (ValueError, TypeError, IndexError, OverflowError, SyntaxError, TokenError) as error:
             reason = str(error).removesuffix(".")
             raise ValueError(f"{path} is not a valid model file: {reason}.") from error
     raise ValueError(
@@ -117,6 +118,8 @@ def _to_json(value: Any) -> Any:
         return {"pairs": [[_to_json(key), _to_json(item)] for key, item in value.items()]}
     if isinstance(value, list | tuple | np.ndarray):
         return [_to_json(item) for item in value]
+    if callable(value):
+        return True  # An oob_score function. Its result is saved, but code never is.
     if isinstance(value, np.random.RandomState):
         return None  # The fit has already moved it on, so it could not repeat that fit.
     return value.item() if isinstance(value, np.generic) else value

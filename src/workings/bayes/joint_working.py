@@ -8,7 +8,7 @@ import numpy as np
 
 from workings.bayes import posterior_working as shared
 from workings.bayes.joint_table import MISSING
-from workings.bayes.naive_working import normal_table
+from workings.bayes.naive_working import BORROWED_VARIANCE, normal_table
 from workings.bayes.tallies import label_columns
 from workings.steps.blocks import Block, Cell, Formula, Step, Table, Text, left_out
 from workings.steps.expressions import PI, Number, call, chain, write_count
@@ -35,6 +35,8 @@ def _conventions(model: Any) -> list[str]:
             "The continuous columns have one multivariate normal density. Its covariances divide by "
             f"n, and each variance has {model.var_smoothing:g} of the column's overall variance added."
         )
+        if not model._moments.squares[:, model._normal.normals.columns].all():
+            conventions.append(BORROWED_VARIANCE)
     return conventions
 
 

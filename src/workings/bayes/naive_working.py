@@ -15,6 +15,7 @@ from workings.steps.working import Working
 from workings.table.encoded import Encoded
 
 _MOST_COLUMNS, _MOST_LEVELS, _MOST_DENSITIES = 20, 12, 24
+BORROWED_VARIANCE = "If a class's n values are all equal, it takes 1/n of the overall variance."
 
 
 def _name(model: Any) -> str:
@@ -34,6 +35,8 @@ def _conventions(model: Any) -> list[str]:
             f"A continuous column has a normal density. Its variance divides by {divisor}, and has "
             f"{model.var_smoothing:g} of the column's overall variance added."
         )
+        if not model._tallies.by_column[2][:, model._normals.columns].all():
+            conventions.append(BORROWED_VARIANCE)
     return conventions
 
 

@@ -20,7 +20,11 @@ class Normals(NamedTuple):
 
     @classmethod
     def of(cls, moments: Moments, schema: Schema, var_smoothing: float, ddof: int) -> "Normals":
-        """A class with no values in a column takes the column's overall mean and variance."""
+        """Two cases have no estimate of their own, and borrow from the column as a whole.
+
+        A class with no values takes the overall mean and variance. One whose n values are all
+        equal takes 1/n of the overall variance: with 0, that column would overrule all the others.
+        """
         overall = column_variances(moments, schema)
         columns = np.flatnonzero(overall)
         weights, means, squares = (array[:, columns] for array in moments)
@@ -29,7 +33,8 @@ class Normals(NamedTuple):
             means = np.where(seen, means, moments.pooled().means[:, columns])
         divisors = np.where(weights > ddof, weights - ddof, np.where(seen, weights, 1))
         floors = np.maximum(var_smoothing * overall, 1e-300)
-        return cls(columns, means, np.where(seen, squares / divisors, overall) + floors, floors)
+        variances = np.where(squares > 0, squares / divisors, overall / np.maximum(weights, 1))
+        return cls(columns, means, variances + floors, floors)
 
     def by_column(self, moments: Moments) -> tuple[Array, Array]:
         """Means and variances for every column, with NaN where there are no numbers."""

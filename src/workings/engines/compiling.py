@@ -81,7 +81,7 @@ def _fingerprint() -> str:
 @functools.cache
 def _announce_compiling() -> None:
     logging.getLogger("workings").warning(
-        "workings: compiling for this computer. This takes some seconds and happens once."
+        "workings: compiling code not yet used on this computer. This happens once for each method."
     )
 
 

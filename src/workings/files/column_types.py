@@ -5,12 +5,11 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from workings.files import limits
 from workings.files.dates import might_be_dates, parse_dates, plain_dates
 from workings.files.grid import Grid
 from workings.files.labels import merge_spellings
 from workings.files.limits import UnreadableError
-from workings.files.numbers import CODE, DECIMAL_MARKS, could_be_grouped, narrowed, parse_numbers
+from workings.files.numbers import CODE, DECIMAL_MARKS, narrowed, parse_numbers
 from workings.files.options import Options
 from workings.files.tokens import ALWAYS_GAPS, GAP_TOKENS, SUSPECT_LABELS
 from workings.notices import listed
@@ -51,10 +50,6 @@ class ColumnTyper:
             if self.kind not in (Kind.NOMINAL, Kind.ORDINAL):
                 return self._already_typed()
             self.texts = texts = narrowed(texts).cast(pl.String)
-        if (lengths := texts.str.len_bytes()).max() and int(lengths.max()) > limits.MOST_CELL_BYTES:  # type: ignore[arg-type]
-            raise limits.cell_too_long(self.grid.place_of(lengths, lengths.max()))
-        if self.kind in (None, Kind.CONTINUOUS) and (plain := self._plain_numbers()):
-            return plain
         self.spellings = texts.drop_nulls().unique(maintain_order=True)
         self.stripped = self.spellings.str.strip_chars()
         self.is_given_gap = self.stripped.is_in(["", *self.options.missing])
@@ -87,45 +82,6 @@ class ColumnTyper:
             f"Correct it, or use {self.options.spell('missing', str(cell).strip())}."
         )
 
-    def _plain_numbers(self) -> Typed | None:
-        """The common case, in a pass or two: numbers as programs write them, and gaps."""
-        texts, missing = self.texts, self.options.missing
-        head = texts.head(50).drop_nulls()
-        head = head.filter(~head.is_in([*GAP_TOKENS, *missing]))
-        if head.cast(pl.Float64, strict=False).has_nulls():
-            return None
-        if missing:
-            texts = texts.set(texts.is_in(list(missing)).fill_null(False), None)  # type: ignore[arg-type]
-        numbers = texts.cast(pl.Float64, strict=False)
-        is_number, tokens = numbers.is_finite().fill_null(False), []
-        if is_number.sum() + texts.null_count() < len(texts):
-            tokens = texts.filter(~is_number).drop_nulls().unique().sort().to_list()
-            if not {"", *GAP_TOKENS}.issuperset(tokens):
-                return None
-            numbers = numbers.fill_nan(None)
-        numbers = narrowed(numbers)
-        if (
-            not is_number.any()
-            or (numbers.dtype == pl.Int64 or numbers.abs().max() >= 1e15)
-            and self._has_codes(texts)
-        ):  # type: ignore[operator]
-            return None
-        if self.grid.delimiter and could_be_grouped(texts.filter(is_number) if tokens else texts):
-            if texts.str.contains(r"\d\.", literal=False).any():
-                return None
-            return Typed({None: numbers}, gap_tokens=list(filter(None, tokens)))
-        convention = "." if self.grid.delimiter and numbers.dtype.is_float() else None
-        return Typed({convention: numbers}, gap_tokens=list(filter(None, tokens)))
-
-    def _has_codes(self, texts: pl.Series) -> bool:
-        """Whether whole numbers are better kept as text, for their zeros or their length."""
-        if self.kind is not None:
-            return False
-        suspects = texts.filter(
-            (texts.str.len_bytes() >= 16) | (texts.str.starts_with("0") & (texts != "0"))
-        )
-        return bool(suspects.str.contains(CODE).any())
-
     def _numbers_or_dates(self) -> Typed:
         is_gap = self.is_given_gap | self.stripped.is_in(GAP_TOKENS)
         spellings, cells = self.spellings.filter(~is_gap), self.stripped.filter(~is_gap)
@@ -149,7 +105,7 @@ class ColumnTyper:
         best = min(parsed.values(), key=pl.Series.null_count)
         if best.dtype.is_float():
             is_whole = (best == best.floor()).all()
-            if is_whole and self._has_codes(cells):
+            if is_whole and self.kind is None and cells.str.contains(CODE).any():
                 return self.as_labels()
             is_infinite = best.is_infinite().fill_null(False) | cells.str.contains(_INFINITY)
             if is_infinite.any() and not (best.is_null() & ~is_infinite).any():
@@ -225,7 +181,7 @@ class ColumnTyper:
         is_gap = self.is_given_gap | self.stripped.is_in(tokens)
         labels = self.spellings.filter(~is_gap)
         merged = merge_spellings(
-            self.texts, labels, self.options.keep_case or is_declared and not levels, levels
+            self.texts, labels, self.options.keep_case or (is_declared and not levels), levels
         )
         changes = merged | dict.fromkeys(self.spellings.filter(is_gap))
         texts = self.texts.replace(changes) if changes else self.texts

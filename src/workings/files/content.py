@@ -24,9 +24,11 @@ _TEXT_OPENINGS = {
     "arff": re.compile(rb"(?:\s*%[^\n]*\n)*\s*@relation\s", re.IGNORECASE),
     "jsonl": re.compile(rb"\s*(?:\[\s*)?\{\s*[\"}]"),
     "libsvm": re.compile(
-        rb"(?:#[^\n]*\n)*[-+.\de]+(?:[ \t]+(?:qid|\d+):[-+.\deE]+)+[ \t]*(?:[#\n]|$)"
+        rb"(?:#[^\n]*\n)*[-+.\de]+(?:[ \t]+(?:qid|\d+):[-+.\deE]+)+[ \t]*(?:[#\r\n]|$)"
     ),
 }
+_LONE_RETURN = re.compile(rb"\r[^\n]")
+_BINARY = "it holds binary data, and is not a table in a known format."
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x19]")
 
 
@@ -78,36 +80,39 @@ def text_format(text: bytes) -> str:
     return next((name for name, opening in _TEXT_OPENINGS.items() if opening.match(text)), "csv")
 
 
-def as_utf8(data: bytes, options: Options) -> tuple[bytes, str | None]:
-    """The text in UTF-8 with plain line ends, and the encoding that it had if that was another."""
-    candidates = [
-        *_UNICODE,
-        *([options.habits.encoding] if options.habits.encoding else CODE_PAGES),
-    ]
+def _decoded(data: bytes, options: Options) -> tuple[bytes, str]:
+    remembered = options.habits.encoding
     encoding = (
         options.encoding
-        or (
-            chardet.detect(
-                data, max_bytes=len(data), include_encodings=candidates, compat_names=False
-            )["encoding"]
-        )
+        or chardet.detect(
+            data,
+            max_bytes=len(data),
+            include_encodings=[*_UNICODE, *([remembered] if remembered else CODE_PAGES)],
+            compat_names=False,
+        )["encoding"]
     )
     if encoding is None:
-        raise UnreadableError("it holds binary data, and is not a table in a known format.")
+        raise UnreadableError(_BINARY)
     try:
-        encoding = codecs.lookup(encoding).name
-        if encoding != "ascii" or options.encoding:
-            data = data.decode(encoding).removeprefix("\ufeff").encode()
+        return data.decode(encoding).removeprefix("\ufeff").encode(), codecs.lookup(encoding).name
     except LookupError:
         raise UnreadableError(f"{encoding!r} is not a known text encoding.") from None
     except UnicodeError as error:
         line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
+        example = options.spell("encoding", "cp1252")
         raise UnreadableError(
-            f"line {line} is not valid {encoding}. Name its encoding, as in {options.spell('encoding', 'cp1252')}."
+            f"line {line} is not valid {encoding}. Name its encoding, as in {example}."
         ) from None
+
+
+def as_utf8(data: bytes, options: Options) -> tuple[bytes, str | None]:
+    """The text in UTF-8 with LF or CRLF line ends, and the encoding that it had if another."""
+    encoding = "ascii"
+    if options.encoding or not data.isascii() or b"\0" in data[:4096]:
+        data, encoding = _decoded(data, options)
     if b"\0" in data or len(_CONTROL.findall(data, 0, 4096)) > 40:
-        raise UnreadableError("it holds binary data, and is not a table in a known format.")
-    if b"\r" in data:
+        raise UnreadableError(_BINARY)
+    if _LONE_RETURN.search(data, 0, 1 << 20):
         data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     return data.removesuffix(b"\x1a"), None if encoding in (
         "ascii",

@@ -23,7 +23,8 @@ _UNAMBIGUOUS = (
     rf"{_WEEKDAY}{_DAY}\.?[-/ ](?P<month>[a-z]{{3,9}})\.?,?[-/ ]{_YEAR}",
     rf"{_WEEKDAY}(?P<month>[a-z]{{3,9}})\.?[-/ ]{_DAY},?[-/ ]{_YEAR}",
 )
-_EITHER_ORDER = r"(?P<{}>\d{{1,2}})[-/](?P<{}>\d{{1,2}})[-/]" + _YEAR
+_DAY_FIRST = rf"(?P<day>\d\d?)[-/](?P<month>\d\d?)[-/]{_YEAR}"
+_MONTH_FIRST = rf"(?P<month>\d\d?)[-/](?P<day>\d\d?)[-/]{_YEAR}"
 _ISO_FORMATS = ("%Y-%m-%d", "%Y-%m-%d %H:%M:%S%.f", "%Y-%m-%dT%H:%M:%S%.f")
 _LAST_YEAR_OF_THIS_CENTURY = 68  # As in POSIX: 68 is 2068, and 69 is 1969.
 
@@ -67,8 +68,7 @@ def parse_dates(texts: pl.Series, day_first: bool) -> pl.Series:
         )
         if not moments.has_nulls():
             return moments
-    either = _EITHER_ORDER.format(*(("day", "month") if day_first else ("month", "day")))
-    for date in (either, *_UNAMBIGUOUS):
+    for date in (_DAY_FIRST if day_first else _MONTH_FIRST, *_UNAMBIGUOUS):
         if texts.str.contains(f"(?i)^{date}").any():
             moments = moments.fill_null(_moments(texts, date))
     return moments

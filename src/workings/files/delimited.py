@@ -14,6 +14,7 @@ import numpy as np
 import polars as pl
 
 from workings.engines.compiling import Array
+from workings.engines.threads import parallel_map, spans
 from workings.files import layout, limits
 from workings.files.grid import Grid
 from workings.files.layout import Row
@@ -22,14 +23,15 @@ from workings.files.options import Options
 from workings.notices import counted
 
 _DELIMITERS = (",", ";", "\t", "|")
-_SEPARATOR_LINE = re.compile(rb'"?sep=(.)"?[,;\t]*\n', re.IGNORECASE)
+_SEPARATOR_LINE = re.compile(rb'"?sep=(.)"?[,;\t]*\r?\n', re.IGNORECASE)
 _SAMPLE_BYTES, _DETECTION_BYTES, _ROWS_PER_CHUNK = 1 << 18, 1 << 13, 20_000
+_BYTES_PER_TASK = 1 << 20
 
 
 def _lines_of(text: bytes, offset: int = 0) -> Iterator[str]:
     stream = io.BytesIO(text)
     stream.seek(offset)
-    return map(bytes.decode, stream)
+    return io.TextIOWrapper(stream, "utf-8")
 
 
 def _rows(lines: Iterator[str], delimiter: str, first_line: int) -> Iterator[Row]:
@@ -59,7 +61,7 @@ def _delimiter_of(text: bytes, offset: int) -> str:
     sample = text[offset : offset + _DETECTION_BYTES].decode(errors="ignore")
     if len(text) - offset > _DETECTION_BYTES and sample.count("\n") > 1:
         sample = sample[: sample.rindex("\n")]
-    lines = [line for line in sample.split("\n") if line.strip()]
+    lines = [line for line in sample.replace("\r", "").split("\n") if line.strip()]
     # A delimiter is in nearly every line. Often only one character is.
     common = [mark for mark in _DELIMITERS if 2 * sum(mark in line for line in lines) >= len(lines)]
     if len(common) > 1:
@@ -69,13 +71,12 @@ def _delimiter_of(text: bytes, offset: int) -> str:
         common = [dialect.delimiter] if dialect and dialect.delimiter in common else common[::-1]
     if common:
         return common[0]
-    words = [len(line.split()) for line in lines]
-    if (
-        len(set(words[len(words) // 4 :])) == 1
-        and words[-1] > 1
-        and (words[0] > 1 or len(lines) > 4 < words[-1])
-    ):
-        return " "
+    # Blanks separate cells if the lines have as many words each, and are not just short phrases.
+    words = [line.split() for line in lines[len(lines) // 4 :]]
+    has_numbers = any(word.strip("-+.").replace(".", "").isdecimal() for word in words[-1])
+    if len(set(map(len, words))) == 1 and len(words[-1]) >= (2 if has_numbers else 4):
+        if len(lines[0].split()) > 1 or len(words[-1]) > 4:
+            return " "
     return next((mark for mark in _DELIMITERS if mark in lines[0]), ",")
 
 
@@ -99,15 +100,17 @@ def _head(text: bytes, offset: int, delimiter: str, first_line: int) -> list[Row
     return rows
 
 
-def _tail(text: bytes, delimiter: str, n_lines: int) -> list[Row]:
+def _tail(text: bytes, stop: int, delimiter: str, n_lines: int) -> list[Row]:
     """The last lines, each read on its own, as far back as they can be."""
-    rows, stop = [], len(text)
+    rows = []
     for line in range(n_lines, max(n_lines - layout.MOST_FOOTER_ROWS, 0), -1):
         start = text.rfind(b"\n", 0, stop) + 1
         if text.count(b'"', start, stop) % 2:  # It may be the end of a cell with several lines.
             break
         try:
-            rows.append(next(_rows(iter([text[start:stop].decode() + "\n"]), delimiter, line)))
+            rows.append(
+                next(_rows(iter([text[start:stop].decode().rstrip("\r") + "\n"]), delimiter, line))
+            )
         except UnreadableError:
             break
         stop = start - 1
@@ -121,20 +124,45 @@ def _start_of_line(text: bytes, line: int) -> int:
     return offset
 
 
-def _parse_regular(body: bytes, delimiter: str, width: int, n_lines: int) -> pl.DataFrame | None:
+def _count(text: bytes, character: str, span: slice) -> int:
+    """Several times faster than `bytes.count`."""
+    if text.find(character.encode(), span.start, span.stop) < 0:
+        return 0
+    values = np.frombuffer(text, np.uint8)[span]
+    parts = spans(len(values), _BYTES_PER_TASK)
+    return sum(
+        parallel_map(lambda p: int(np.count_nonzero(values[p] == ord(character))), parts, None)
+    )
+
+
+def _parse_regular(
+    text: bytes, body: slice, lines: Array, delimiter: str, width: int
+) -> pl.DataFrame | None:
     """The cells, if each line is a full row and every quote is around a whole cell."""
     schema = {f"column_{position}": pl.String for position in range(width)}
+    # Copying the text takes nearly as long as parsing it, so it is cut only if it has a footer.
+    source = text if text[body.stop :] in (b"", b"\n", b"\r\n") else text[: body.stop]
     try:
-        cells = pl.read_csv(body, has_header=False, separator=delimiter, schema=schema)
+        cells = pl.read_csv(
+            source,
+            has_header=False,
+            separator=delimiter,
+            schema=schema,
+            skip_lines=int(lines[0]) - 1,
+        )
     except pl.exceptions.PolarsError:
         return None
-    lengths = pl.all().str.len_bytes().cast(pl.Int64)
-    in_cells = sum(cells.select(lengths.sum()).row(0))
-    n_quotes, between_cells = body.count(b'"') if b'"' in body else 0, n_lines * (width - 1)
-    if cells.height != n_lines or in_cells + between_cells + n_quotes + n_lines - 1 != len(body):
+    in_cells = sum(cells.select(pl.all().str.len_bytes().sum()).row(0))
+    n_quotes, between_cells = _count(text, '"', body), len(lines) * (width - 1)
+    line_ends = len(lines) - 1 + _count(text, "\r", body)
+    if (
+        cells.height != len(lines)
+        or in_cells + between_cells + n_quotes + line_ends != body.stop - body.start
+    ):
         return None
-    if n_quotes and (quoted := body.count(delimiter.encode()) - between_cells):
-        counts = pl.all().str.count_matches(delimiter, literal=True).cast(pl.Int64).sum()
+    # A short row and a quote within a cell could make up for each other.
+    if n_quotes and (quoted := _count(text, delimiter, body) - between_cells):
+        counts = pl.all().str.count_matches(delimiter, literal=True).sum()
         return cells if sum(cells.select(counts).row(0)) == quoted else None
     return cells
 
@@ -172,55 +200,62 @@ def _width(header: Row | None, body: list[Row]) -> int:
     )
 
 
+def _header_of(head: list[Row], options: Options) -> Row | None:
+    if not layout.has_header(head, options):
+        return None
+    header, *rows = head
+    # R writes no name above its row numbers. Any other short header is a fault, found later.
+    is_short = bool(rows) and all(row.extent == len(header.cells) + 1 for row in rows[:3])
+    if is_short and all(row.cells[0].strip() == str(n) for n, row in enumerate(rows, 1)):
+        return Row(header.line, ["", *header.cells])
+    return header
+
+
+def _parse_body(
+    text: bytes, stop: int, lines: Array, delimiter: str, width: int, like: str
+) -> tuple[pl.DataFrame, Array]:
+    if not len(lines):
+        return layout.frame_of([], width)
+    body = slice(_start_of_line(text, lines[0]), stop)
+    if (
+        delimiter != " "
+        and (cells := _parse_regular(text, body, lines, delimiter, width)) is not None
+    ):
+        return cells, lines
+    return _parse_any(_rows(_lines_of(text[body]), delimiter, int(lines[0])), width, like)
+
+
 def read_delimited(text: bytes, options: Options) -> Grid:
-    text, delimiter, offset = text.rstrip(b"\n"), options.delimiter, 0
+    delimiter, offset = options.delimiter, 0
     if declared := _SEPARATOR_LINE.match(text):
         delimiter, offset = delimiter or declared[1].decode(errors="replace"), declared.end()
-    if not re.compile(rb"\S").search(text, offset, offset + _DETECTION_BYTES):
+    if not text[offset : offset + _DETECTION_BYTES].strip():
         raise UnreadableError("it is empty.")
     delimiter = delimiter or _delimiter_of(text, offset)
-    head, n_lines = _head(text, offset, delimiter, 1 + bool(declared)), text.count(b"\n") + 1
+    stop = len(text) - len(ending := text[-_SAMPLE_BYTES:]) + len(ending.rstrip(b"\r\n"))
+    last_line = _count(text, "\n", slice(0, stop)) + 1
+    head, tail = (
+        _head(text, offset, delimiter, 1 + bool(declared)),
+        _tail(text, stop, delimiter, last_line),
+    )
 
-    n_titles, tail = layout.count_title_rows(head), _tail(text, delimiter, n_lines)
+    n_titles = layout.count_title_rows(head)
     titles, head = head[:n_titles], head[n_titles:]
     footer = tail[len(tail) - layout.count_footer_rows(tail, head) :] if tail else []
-    last_line = footer[0].line - 1 if footer else n_lines
+    for _ in footer:
+        stop, last_line = text.rindex(b"\n", 0, stop), last_line - 1
+    stop -= text.endswith(b"\r", 0, stop)
     head = [row for row in head if row.filled and row.line <= last_line]
-    header = head[0] if layout.has_header(head, options) else None
+    header = _header_of(head, options)
     sample = head[bool(header) :]
-    if (
-        header
-        and sample
-        and all(len(row.cells) == len(header.cells) + 1 == row.extent for row in sample[:3])
-    ):
-        header = _with_row_names(header, sample)
     width = _width(header, sample)
     limits.check_shape(last_line, width)
 
-    first_line = sample[0].line if sample else last_line + 1
-    stop = len(text)
-    for _ in footer:
-        stop = text.rindex(b"\n", 0, stop)
-    body = text[_start_of_line(text, first_line) : stop] if sample else b""
-    cells = (
-        _parse_regular(body, delimiter, width, last_line - first_line + 1)
-        if body and delimiter != " "
-        else None
-    )
-    lines = np.arange(first_line, last_line + 1)
-    if cells is None:
-        like = "the header has" if header else "most lines have"
-        cells, lines = _parse_any(_rows(_lines_of(body), delimiter, first_line), width, like)
-    notes = layout.skipped_note(titles, "title", "line") + layout.skipped_note(
-        footer, "footer", "line"
-    )
+    lines = np.arange(sample[0].line if sample else last_line + 1, last_line + 1)
+    like = "the header has" if header else "most lines have"
+    cells, lines = _parse_body(text, stop, lines, delimiter, width, like)
+    notes = layout.skipped_note(titles, "title", "line")
+    notes += layout.skipped_note(footer, "footer", "line")
     grid = layout.make_grid(cells, lines, header, options, "line", notes)
     grid.delimiter = delimiter
     return grid
-
-
-def _with_row_names(header: Row, rows: list[Row]) -> Row:
-    """R writes no name above its row numbers. Any other short header is a fault, found later."""
-    numbers = [row.cells[0].strip() for row in rows]
-    is_numbered = numbers == [str(number) for number in range(1, len(rows) + 1)]
-    return Row(header.line, ["", *header.cells]) if is_numbered else header

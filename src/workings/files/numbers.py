@@ -7,9 +7,10 @@ DECIMAL_MARKS = (".", ",")
 _CURRENCY = r"[$€£¥₹]"
 _SPACE = r"[ \u00a0\u202f\u2009]"
 # A code such as 007, or an identifier too long for a double to hold exactly.
-CODE = r"^(?:0[0-9]+|[0-9]{16,})$"
+LONGEST_WHOLE_NUMBER = 15
+CODE = rf"^(?:0[0-9]+|[0-9]{{{LONGEST_WHOLE_NUMBER + 1},}})$"
 # With a point that could as well be grouping the thousands.
-_MAYBE_GROUPED = r"^[-+]?(?:[1-9][0-9]{0,2}\.[0-9]{3}|[0-9]{1,3})$"
+MAYBE_GROUPED = r"^[-+]?(?:[1-9][0-9]{0,2}\.[0-9]{3}|[0-9]{1,3})$"
 
 
 def _pattern(mark: str) -> str:
@@ -33,11 +34,6 @@ def parse_numbers(texts: pl.Series, mark: str) -> pl.Series:
     return (
         texts.to_frame().select(pl.when(text.str.contains(_pattern(mark))).then(number)).to_series()
     )
-
-
-def could_be_grouped(texts: pl.Series) -> bool:
-    """Whether every number reads as well with its point between the thousands, as 1.234 does."""
-    return all(part.str.contains(_MAYBE_GROUPED).all() for part in (texts.head(100), texts))
 
 
 def narrowed(numbers: pl.Series) -> pl.Series:

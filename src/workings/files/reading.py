@@ -10,14 +10,15 @@ from typing import IO, Any
 import polars as pl
 
 from workings.engines.threads import parallel_map
-from workings.files import content
+from workings.files import content, limits
 from workings.files.column_types import ColumnTyper, Typed
 from workings.files.conventions import Conventions
 from workings.files.grid import Grid
 from workings.files.limits import UnreadableError
 from workings.files.options import Habits, Options, find_name
+from workings.files.plain_numbers import plain_numbers
 from workings.notices import listed, warn
-from workings.table.schema import Column, Kind, label_key
+from workings.table.schema import CONTINUOUS, Column, Kind, label_key
 
 Source = str | os.PathLike[str] | IO[Any]
 
@@ -123,6 +124,13 @@ def _notes(columns: Mapping[str, Typed], options: Options) -> Iterator[str]:
             yield column.remark[0].upper() + column.remark[1:]
 
 
+def _check_cell_lengths(grid: Grid) -> None:
+    longest = grid.cells.select(pl.col(pl.String).str.len_bytes().max())
+    for name, length in zip(longest.columns, longest.row(0) if longest.width else (), strict=True):
+        if (length or 0) > limits.MOST_CELL_BYTES:
+            raise limits.cell_too_long(grid.place_of(grid.cells[name].str.len_bytes(), length))
+
+
 def _type_columns(grid: Grid, encoding: str | None, options: Options) -> Reading:
     ignored = {find_name(name, grid.cells.columns) for name in options.ignore}
     wanted, renamed = _wanted_columns(grid, options), _model_names(grid.cells.columns, options)
@@ -146,8 +154,17 @@ def _type_columns(grid: Grid, encoding: str | None, options: Options) -> Reading
             Typed({None: texts[name]}),
         )
 
+    _check_cell_lengths(grid)
+    open_to_numbers = [
+        column
+        for name, column in texts.items()
+        if column.dtype == pl.String and wanted.get(name, CONTINUOUS) == CONTINUOUS
+    ]
+    typed = plain_numbers(pl.DataFrame(open_to_numbers), options, by_hand=bool(grid.delimiter))
+    others = [name for name in texts if name not in typed]
     n_jobs = None if grid.cells.height > _ROWS_WORTH_THREADS else 1
-    columns = dict(zip(texts, parallel_map(type_column, list(texts), n_jobs), strict=True))
+    typed |= zip(others, parallel_map(type_column, others, n_jobs), strict=True)
+    columns = {name: typed[name] for name in texts}
     conventions = Conventions(list(columns.values()), grid, options)
 
     def settled(name: str) -> pl.Series:

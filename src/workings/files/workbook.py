@@ -58,11 +58,17 @@ def _choose_sheet(book: CalamineWorkbook, options: Options, notes: list[str]) ->
     if wanted is not None:
         if str(wanted) not in names and str(wanted).isdecimal() and 1 <= int(wanted) <= len(names):
             wanted = names[int(wanted) - 1]
-        return book.get_sheet_by_name(find_name(str(wanted), names, "sheet"))
+        return book.get_sheet_by_name(
+            find_name(str(wanted), names, "sheet"), load_merged_cells=False
+        )
     visible = [
         sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible
     ]
-    sheets = [sheet for name in visible if (sheet := book.get_sheet_by_name(name)).height]
+    sheets = [
+        sheet
+        for name in visible
+        if (sheet := book.get_sheet_by_name(name, load_merged_cells=False)).height
+    ]
     if not sheets:
         raise UnreadableError("it is empty.")
     # A cover page has a line or two, where a table has rows and columns.
@@ -80,7 +86,11 @@ def read_workbook(data: bytes, options: Options) -> Grid:
     try:
         if data.startswith(b"PK"):
             _check_extent(data)
-        sheet = _choose_sheet(CalamineWorkbook.from_filelike(io.BytesIO(data)), options, notes)
+        sheet = _choose_sheet(
+            CalamineWorkbook.from_filelike(io.BytesIO(data)),
+            options,
+            notes,
+        )
         values = sheet.to_python(preserve_errors=True)
     except (CalamineError, zipfile.BadZipFile, RuntimeError) as error:
         raise UnreadableError(f"it is not a workbook that can be opened ({error}).") from None

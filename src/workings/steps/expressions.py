@@ -121,16 +121,16 @@ def json_number(value: float) -> float | str:
 
 
 def write_number(value: float, decimals: int) -> str:
-    """Whole numbers plainly, and others to fixed decimals, but never to fewer than two digits."""
-    size = abs(value)
+    """Whole numbers plainly, and others to fixed decimals, or more if few digits would be left."""
+    size, digits = abs(value), max(2, decimals - 2)
     if not math.isfinite(value):
         text = "undefined" if value != value else "∞"
     elif size < 1e15 and abs(size - round(size)) <= min(size * 1e-13, 1e-6):
         text = str(round(size))
-    elif size >= 1e15 or size < 10.0 ** -(decimals + 2):
-        text = f"{size:.{max(decimals - 1, 1)}e}"
+    elif not 1e-5 <= size < 1e15:
+        text = f"{size:.{max(digits - 1, 2)}e}"
     else:
-        text = f"{size:.{max(decimals, 1 - math.floor(math.log10(size)))}f}"
+        text = f"{size:.{max(decimals, digits - 1 - math.floor(math.log10(size)))}f}"
     return f"−{text}" if value < 0 else text
 
 

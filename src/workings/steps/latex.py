@@ -18,18 +18,44 @@ _PREAMBLE = r"""\documentclass{article}
 \begin{document}"""
 
 _MATHEMATICAL = {
-    **{"−": "-", "×": r"\times", "·": r"\cdot", "≤": r"\le", "≥": r"\ge", "≠": r"\ne"},
-    **{"←": r"\leftarrow", "→": r"\rightarrow", "∞": r"\infty", "±": r"\pm", "√": r"\surd"},
-    **{"α": r"\alpha", "ε": r"\varepsilon", "μ": r"\mu", "π": r"\pi", "σ": r"\sigma"},
-    **{"χ": r"\chi", "Σ": r"\Sigma", "²": "{}^2", "₂": "{}_2", "…": r"\ldots"},
-    **{"<": "<", ">": ">", "|": "|", "\\": r"\backslash", "~": r"\sim", "^": r"{}^\wedge"},
+    "−": "-",
+    "×": r"\times",
+    "·": r"\cdot",
+    "≤": r"\le",
+    "≥": r"\ge",
+    "≠": r"\ne",
+    "←": r"\leftarrow",
+    "→": r"\rightarrow",
+    "∞": r"\infty",
+    "±": r"\pm",
+    "√": r"\surd",
+    "α": r"\alpha",
+    "ε": r"\varepsilon",
+    "μ": r"\mu",
+    "π": r"\pi",
+    "σ": r"\sigma",
+    "χ": r"\chi",
+    "Σ": r"\Sigma",
+    "²": "{}^2",
+    "₂": "{}_2",
+    "…": r"\ldots",
+    "<": "<",
+    ">": ">",
+    "|": "|",
+    "\\": r"\backslash",
+    "~": r"\sim",
+    "^": r"{}^\wedge",
 }
 _COMMANDS = {
     **{character: rf"\ensuremath{{{symbol}}}" for character, symbol in _MATHEMATICAL.items()},
     **{character: "\\" + character for character in "#$%&_{}"},
     # Braces stop these from being read as an option, or joining into a dash or quotation mark.
     **{character: f"{{{character}}}" for character in "[]*-`'"},
-    **{'"': r"\texttt{\char34}", "ß": r"{\ss}", "ø": r"{\o}", "Ø": r"{\O}", "æ": r"{\ae}"},
+    '"': r"\texttt{\char34}",
+    "ß": r"{\ss}",
+    "ø": r"{\o}",
+    "Ø": r"{\O}",
+    "æ": r"{\ae}",
 }
 _ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0308\u030a\u030c\u0327", "`'^~\"rvc", strict=True))
 

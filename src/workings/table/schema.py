@@ -13,7 +13,6 @@ import numpy as np
 
 from workings.engines.compiling import Array
 
-
 _WHOLE_WITH_ZEROS = re.compile(r"(-?\d+)\.0+")
 
 

@@ -181,8 +181,8 @@ class BaseForest(Estimator):
         scored = ~np.isnan(outputs[:, 0])
         if not scored.all():
             warn(
-                f"Every tree was grown on {counted((~scored).sum(), 'row')}, which so have no "
-                "out-of-bag prediction (NaN) and are left out of oob_score_. Use more trees."
+                f"There is no out-of-bag prediction for {counted((~scored).sum(), 'row')} that "
+                "every tree drew. They have NaN, and oob_score_ leaves them out. More trees help."
             )
         truth, guesses = data.target.values[scored], outputs[scored]
         if data.n_classes:

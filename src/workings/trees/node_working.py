@@ -107,7 +107,7 @@ class NodeWorker:
                 first, *rest = (share * call("log2", share) for share in shares)
                 expression = chain("-", [-first, *rest])
         label = f"{where}{IMPURITY_SYMBOL[self.criterion]}({rows})"
-        return Formula(label, expression, Number(result), indent=bool(where))
+        return Formula(label, expression, Number(result), indent=1 if where else 0)
 
     def _split(self, found: Grower, column: int, masses: Array) -> _Split:
         candidate, described = (

@@ -8,7 +8,7 @@ from workings.trees.decision_tree import BaseTreeClassifier
 
 class _Preset(BaseTreeClassifier):
     splitter, nominal_split, missing = "best", "multiway", "fractional"
-    min_samples_split, min_weight_fraction_leaf, min_impurity_decrease = 2, 0.0, 0.0
+    min_samples_split, min_impurity_decrease = 2, 0.0
     max_features, max_leaf_nodes, ccp_alpha = None, None, 0.0
 
 
@@ -44,6 +44,7 @@ class ID3Classifier(_Preset):
         significance: float = 0.05,
         confidence: float = 0.25,
         validation_fraction: float = 1 / 3,
+        min_weight_fraction_leaf: float = 0.0,
         class_weight: Any = None,
         random_state: Any = None,
         n_jobs: int | None = None,
@@ -66,8 +67,8 @@ class C45Classifier(_Preset):
         At least two branches of every split must have this many rows.
     subtree_raising : bool, default=True
         Whether pessimistic pruning may replace a split with its largest branch.
-    pruning, significance, validation_fraction, max_depth, class_weight, random_state, n_jobs
-        As in `DecisionTreeClassifier`.
+    pruning, significance, validation_fraction, max_depth, min_weight_fraction_leaf
+        As in `DecisionTreeClassifier`, and so are `class_weight`, `random_state` and `n_jobs`.
 
     Examples
     --------
@@ -92,6 +93,7 @@ class C45Classifier(_Preset):
         significance: float = 0.05,
         validation_fraction: float = 1 / 3,
         max_depth: int | None = None,
+        min_weight_fraction_leaf: float = 0.0,
         class_weight: Any = None,
         random_state: Any = None,
         n_jobs: int | None = None,

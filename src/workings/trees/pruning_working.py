@@ -9,8 +9,9 @@ from workings.engines.compiling import Array
 from workings.engines.trees import pruning
 from workings.engines.trees.nodes import children_of
 from workings.engines.trees.raising import KEPT, PRUNED, RAISED, Hearing
+from workings.notices import counted
 from workings.steps.blocks import Block, Formula, Step, Text, left_out
-from workings.steps.expressions import Expression, Number, call, chain, write_count, write_number
+from workings.steps.expressions import Expression, Number, call, chain, write_count
 from workings.trees.fitting import Stage, TreeFit
 from workings.trees.printing import Wording
 
@@ -151,7 +152,7 @@ class _Pricing:
         cells = [(o, e) for o, e in zip(counts.flat, expected.flat, strict=True) if e > 0]
         terms = [(Number(observed) - e) ** 2 / e for observed, e in cells]
         total = chain("+", terms) if len(terms) <= _MOST_CELLS else Number(statistic)
-        label = f"p, with {write_number(freedom, 0)} degree{'s' * (freedom != 1)} of freedom"
+        label = f"p, with {counted(freedom, 'degree')} of freedom"
         if chance > self.model.significance and outcome == _OUTCOMES[KEPT]:
             outcome += ", for the sake of one below it"
         chance = Number(chance, 1)

@@ -84,7 +84,9 @@ def choose_column(job: Job, task: Record, entries: Array) -> int:
     """
     rules, node, candidates = job.rules, job.node, job.scratch.candidates
     best, best_gain, n_drawn = UNDECIDED, -np.inf, 0
-    unbeatable = np.inf if rules.try_every_column else node.impurity - node.tolerance
+    # No column can gain more than a perfect split does, though one may have a better ratio.
+    stops_early = not (rules.try_every_column or rules.gain_ratio)
+    unbeatable = node.impurity - node.tolerance if stops_early else np.inf
     while (n_drawn < rules.n_columns) & (best_gain < unbeatable):
         if (n_drawn >= rules.columns_tried) & (best != UNDECIDED):
             break

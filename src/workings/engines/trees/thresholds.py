@@ -14,13 +14,13 @@ _EXACT_POWERS_OF_TEN = 10.0 ** np.arange(23)
 
 @inline
 def _midpoint(low: float, high: float) -> float:
-    """Halfway, without the last digits' noise, so that the printed 2.45 is the 2.45 in use."""
+    """Halfway. If rounding left it just short of 2.45, a value of 2.45 would go the wrong way."""
     middle = low / 2 + high / 2
     decimals = 13 - math.floor(math.log10(max(abs(low), abs(high))))
     if 0 <= decimals < len(_EXACT_POWERS_OF_TEN):
         scale = _EXACT_POWERS_OF_TEN[decimals]
         tidy = np.rint(middle * scale) / scale
-        if abs(tidy - middle) < (high - low) / 1024:
+        if 0 < tidy - middle < (high - low) / 1024:
             middle = tidy
     return middle if low <= middle < high else low
 

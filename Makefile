@@ -1,0 +1,34 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: demo test test-bounds lint bench
+
+demo: $(VENV)/installed
+	$(BIN)/workings compare sample:penguins --target species --save penguins.model
+	$(BIN)/workings predict penguins.model sample:penguins --probabilities | head -n 4
+
+test: $(VENV)/installed-test
+	$(BIN)/pytest -q -n auto
+
+# Kernels do not check their indices. This runs the tests that reach them with the checks on.
+test-bounds: $(VENV)/installed-test
+	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -q -n auto tests/trees tests/bayes tests/test_contract.py tests/test_saving.py
+
+lint: $(VENV)/installed-lint
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(VENV)/installed-bench
+	$(BIN)/python -m benchmarks $(ARGS)
+
+$(VENV)/installed: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+$(VENV)/installed-%: $(VENV)/installed
+	$(BIN)/pip install --quiet --editable '.[$*]'
+	touch $@
