@@ -101,7 +101,8 @@ def _run_jobs(arguments):
     if ratios:
         mean, short = statistics.geometric_mean(ratios), sum(ratio < 2 for ratio in ratios)
         print(
-            f"\nGeometric mean of the {len(ratios)} ratios at equal quality: {mean:.1f}×. Below 2×: {short}."
+            f"\nGeometric mean of the {len(ratios)} ratios at equal quality: {mean:.1f}×. "
+            f"Below 2×: {short}."
         )
 
 

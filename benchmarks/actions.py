@@ -1,4 +1,4 @@
-"""Each action prepares what is not timed. It returns the call to time, and how to judge its result."""
+"""Each action does the set-up, and returns the call to time and a judge of its result."""
 
 import numpy as np
 from sklearn.base import is_classifier

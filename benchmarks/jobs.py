@@ -73,7 +73,7 @@ def imported(path):
 
 
 def build(job, contender, text_columns):
-    """A seeded model on all cores. A peer gets the least preparation that lets it take the table."""
+    """A seeded model on all cores. A peer gets the least preparation that it needs."""
     model = imported(MODELS[job.model][contender])()
     settings = {"random_state": 0, "n_jobs": -1}
     model.set_params(**{name: settings[name] for name in settings.keys() & model.get_params()})

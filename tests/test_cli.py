@@ -199,7 +199,10 @@ def test_standard_input_through_the_real_program():
 
 
 def test_importing_and_help_load_no_heavy_library():
-    code = "import sys, workings.cli.main; print({'numpy', 'numba', 'polars', 'sklearn'} & set(sys.modules))"
+    code = (
+        "import sys, workings.cli.main; print({'numpy', 'numba', 'polars', "
+        "'sklearn'} & set(sys.modules))"
+    )
     assert (
         subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout
         == "set()\n"

@@ -38,7 +38,8 @@ def test_quotes_comments_dates_sparse_rows_and_weights():
 
 def test_declared_types_are_kept():
     table = read(
-        "@relation r\n@attribute a {1,2}\n@attribute b {a,A}\n@attribute c numeric\n@data\n1,a,007\n2,A,8\n"
+        "@relation r\n@attribute a {1,2}\n@attribute b {a,A}\n@attribute c "
+        "numeric\n@data\n1,a,007\n2,A,8\n"
     )
     assert table.rows() == [("1", "a", 7), ("2", "A", 8)]
 

@@ -28,7 +28,8 @@ def row_masses(data: TrainingData, class_weight: Any) -> Array | None:
         if (positions < 0).any() and (positions >= 0).sum() < len(classes):
             strays = [label for label, at in zip(class_weight, positions, strict=True) if at < 0]
             raise ValueError(
-                f"class_weight names {listed(strays)}, but the classes are {listed(classes.tolist())}."
+                f"class_weight names {listed(strays)}, "
+                f"but the classes are {listed(classes.tolist())}."
             )
         by_class = np.ones(len(classes))
         by_class[positions[positions >= 0]] = np.array(list(class_weight.values()))[positions >= 0]

@@ -49,11 +49,11 @@ class Estimator(BaseEstimator, ABC):
 
     @abstractmethod
     def restore_state(self, state: State) -> None:
-        """Set the fitted attributes from a file's arrays. Raises ValueError if they are not valid."""
+        """Set the fitted attributes from a file's arrays, or raise ValueError if they are bad."""
 
     def _keep_parameters(self, arguments: Mapping[str, Any]) -> None:
         """For `__init__` to call with `locals()`. As scikit-learn requires, nothing is changed."""
-        vars(self).update((name, value) for name, value in arguments.items() if name != "self")
+        self.__dict__.update((name, value) for name, value in arguments.items() if name != "self")
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn from a table.
@@ -92,8 +92,8 @@ class Estimator(BaseEstimator, ABC):
             return self._learn(data)
         except BaseException:
             # Half a fit would pair one table's columns with another's model.
-            vars(self).clear()
-            vars(self).update(before)
+            self.__dict__.clear()
+            self.__dict__.update(before)
             raise
 
     def check_parameters(self) -> None:
@@ -109,7 +109,7 @@ class Estimator(BaseEstimator, ABC):
         self.schema_, self.target_name_ = schema, target_name
         self.n_features_in_ = schema.n_columns
         for stale in ("feature_names_in_", "file_habits_"):
-            vars(self).pop(stale, None)
+            self.__dict__.pop(stale, None)
         if schema.names is not None:
             self.feature_names_in_ = np.array(schema.names, object)
         if self._task == "classification":

@@ -33,7 +33,8 @@ class JointNormal(NamedTuple):
         n_columns = len(normals.columns)
         if n_columns > MOST_COLUMNS:
             raise ValueError(
-                f"A joint model takes at most {MOST_COLUMNS:,} continuous columns, not {n_columns:,}. "
+                f"A joint model takes at most {MOST_COLUMNS:,} continuous columns, "
+                f"not {n_columns:,}. "
                 "Use a naive one."
             )
         products, spreads = (

@@ -32,8 +32,10 @@ def _conventions(model: Any) -> list[str]:
         conventions.append(model._smoothing.describe("cells"))
     if len(model._normal.normals.columns):
         conventions.append(
-            "The continuous columns have one multivariate normal density. Its covariances divide by "
-            f"n, and each variance has {model.var_smoothing:g} of the column's overall variance added."
+            "The continuous columns have one multivariate normal density. "
+            "Its covariances divide by "
+            f"n, and each variance has {model.var_smoothing:g} of the column's overall variance "
+            "added."
         )
         if not model._moments.squares[:, model._normal.normals.columns].all():
             conventions.append(BORROWED_VARIANCE)

@@ -22,7 +22,7 @@ from workings.table.training import ALL_ROWS, TrainingData
 
 def _log_likelihoods(counts: Array, smoothing: Smoothing) -> Array:
     """A level that no row had counts as missing, so it scores 0 in every class."""
-    seen = counts.any(axis=1)
+    seen = counts.sum(axis=1) > 0
     logs = smoothing.log_probabilities(counts, counts.sum(axis=0), math.log(max(seen.sum(), 1)))
     return np.where(seen[:, None], logs, 0)
 
@@ -134,7 +134,7 @@ class NaiveBayes(_Naive, BayesClassifier):
         self._keep_parameters(locals())
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
-        """Add a batch of rows, which may bring new labels and classes. `classes` names any to come."""
+        """Add a batch, which may bring new labels and classes. `classes` names any to come."""
         return self._add_batch(X, y, classes, sample_weight)
 
 

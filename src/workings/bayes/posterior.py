@@ -70,7 +70,8 @@ class BayesClassifier(Scorer, Classifier):
 
         if n_impossible := sum(parallel_map(decide, self._blocks(table, n_classes), self._threads)):
             warn(
-                f"Every class has probability 0 for {counted(n_impossible, 'row')}, so the priors decide."
+                f"Every class has probability 0 for {counted(n_impossible, 'row')}, "
+                "so the priors decide."
             )
         return winners, posteriors
 

@@ -1,4 +1,4 @@
-"""The parts of a working that all Bayes models share: priors, and prior × likelihoods → posterior."""
+"""What the workings of all Bayes models share: prior × likelihoods → posterior."""
 
 import math
 import warnings

@@ -17,7 +17,7 @@ SMOOTHING_RULES = {
 
 @dataclass(frozen=True)
 class Smoothing:
-    """Laplace smoothing adds `alpha` to each count. Epsilon smoothing replaces a probability of 0."""
+    """Laplace smoothing adds `alpha` to each count. `epsilon` replaces a probability of 0."""
 
     alpha: float
     epsilon: float | None = None
@@ -54,6 +54,7 @@ class Smoothing:
             return "No smoothing: a likelihood is a count over its class's total."
         times = "" if self.alpha == 1 else f"{self.alpha:g} × "
         return (
-            f"Laplace smoothing: a likelihood is (count + {self.alpha:g})/(class total + {times}number "
+            f"Laplace smoothing: a likelihood is (count + {self.alpha:g})/(class total + "
+            f"{times}number "
             f"of {outcomes})."
         )

@@ -36,7 +36,8 @@ def row_weights(data: TrainingData) -> Array:
 def number_moments(data: TrainingData, n_jobs: int | None) -> Moments:
     """Each class's moments in every column. Those of label columns are zeros."""
     table, classes, weights = data.table, data.target.values, row_weights(data)
-    columns, parts = number_columns(table.schema), []
+    columns = number_columns(table.schema)
+    parts: list[Moments] = []
 
     def measure(rows: slice) -> Moments:
         return class_moments(

@@ -116,7 +116,8 @@ def _check_target(X: pl.DataFrame, y: pl.Series, task: Task | None) -> Task:
         raise ValueError(f"The target {y.name!r} {state}, so there is nothing to predict.")
     if y.dtype == pl.String and useless_reason(y) == "identifier":
         raise ValueError(
-            f"The target {y.name!r} has a different label in nearly every row, so it cannot be learned."
+            f"The target {y.name!r} has a different label in nearly every row, "
+            "so it cannot be learned."
         )
     if y.null_count():
         notice(f"Left out {counted(y.null_count(), 'row')} with no {y.name}.")
@@ -125,11 +126,13 @@ def _check_target(X: pl.DataFrame, y: pl.Series, task: Task | None) -> Task:
             ("amounts", "classification") if target.classes is None else ("classes", "regression")
         )
         notice(
-            f"Took the whole numbers in {y.name!r} to be {found}. If they are not, use --task {other}."
+            f"Took the whole numbers in {y.name!r} to be {found}. If they are not, "
+            f"use --task {other}."
         )
     if leaks := list(giveaways(X, target)):
         notice(
-            f"{listed(leaks)} alone predicts {y.name} almost perfectly. If it would not be known in "
+            f"{listed(leaks)} alone predicts {y.name} almost perfectly. "
+            "If it would not be known in "
             f"advance, use --ignore {shlex.quote(leaks[0])}."
         )
     return "regression" if target.classes is None else "classification"
@@ -161,7 +164,8 @@ def read_lesson(
     summary = ", ".join(f"{count} {kind}" for kind, count in kinds.most_common())
     with held_notices():
         notice(
-            f"Read {counted(table.height, 'row')}. Columns: {summary}; {counted(gaps, 'missing value')}."
+            f"Read {counted(table.height, 'row')}. Columns: "
+            f"{summary}; {counted(gaps, 'missing value')}."
         )
         for note in found.notes:
             notice(note)
@@ -169,7 +173,8 @@ def read_lesson(
         task = None if y is None else _check_target(X, y, cast("Task | None", task and str(task)))
         if repeats := count_repeats(table.select(*X.columns, *([] if y is None else [y.name]))):
             notice(
-                f"{counted(repeats, 'row is', 'rows are')} the same as an earlier row. If those are copies, scores will be too high."
+                f"{counted(repeats, 'row is', 'rows are')} the same as an earlier row. "
+                "If those are copies, scores will be too high."
             )
     return Lesson(X, y, weights, task, found.habits)
 

@@ -62,5 +62,6 @@ def train(
     if hasattr(model, "tree_"):
         print("", model.to_text(None if model.get_n_leaves() <= 40 else 3), "", sep="\n")
     print(
-        f"{'R²' if metric == 'r2' else 'Accuracy'} on those same rows: {score:.4f}. For new rows, see `workings compare`."
+        f"{'R²' if metric == 'r2' else 'Accuracy'} on those same rows: {score:.4f}. For new rows, "
+        "see `workings compare`."
     )

@@ -62,7 +62,7 @@ def _helper(function: Function, forceinline: bool) -> Function:
     return numba.njit(**_SETTINGS, **options, pipeline_class=HelperCompiler)(function)
 
 
-def frozen(array: Array, dtype: DTypeLike = None) -> Array:
+def frozen(array: Array, dtype: DTypeLike | None = None) -> Array:
     """A contiguous, read-only view, so that every kind of input shares one compiled kernel."""
     view = np.ascontiguousarray(array, dtype).view()
     view.flags.writeable = False

@@ -39,14 +39,9 @@ class NaiveTerms(NamedTuple):
         """From unpadded arrays, and a table for each nominal column."""
         first_rows = np.cumsum([0, *map(len, tables)])
         table = np.concatenate([means[:0], *tables])
-        normals = map(pad_classes, (means, scales, peaks))
-        return cls(
-            np.array(continuous, int),
-            *normals,
-            np.array(nominal, int),
-            first_rows,
-            pad_classes(table),
-        )
+        means, scales, peaks, table = map(pad_classes, (means, scales, peaks, table))
+        columns = np.array(continuous, int), np.array(nominal, int)
+        return cls(columns[0], means, scales, peaks, columns[1], first_rows, table)
 
 
 def pad_classes(array: Array) -> Array:

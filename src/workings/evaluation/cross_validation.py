@@ -187,6 +187,8 @@ def evaluate(
     metric, scorer = choose_metric(scoring, trial.task)
     outcomes, constant = trial.run(model, scorer, lambda: None), trial.run_baseline(scorer)
     baseline = (
-        _pooled(trial, constant)[0] if scorer is None else np.mean([o.score for o in constant])
+        _pooled(trial, constant)[0]
+        if scorer is None
+        else statistics.fmean(o.score or 0 for o in constant)
     )
     return summarise(trial, outcomes, metric, float(baseline))

@@ -59,7 +59,7 @@ def _usable(data: TrainingData, given_rows: Any) -> Array:
 
 
 def _shuffled(data: TrainingData, n_folds: int, seed: int | None) -> Folds:
-    """Deal the shuffled rows out like cards, class by class, so each fold gets its share of each."""
+    """Deal the shuffled rows out like cards, class by class, so each fold gets its share."""
     if n_folds < 2:
         raise ValueError(f"Cross-validation needs at least 2 folds, not {n_folds}.")
     n_folds, order = min(n_folds, data.n_rows), np.random.default_rng(seed).permutation(data.n_rows)

@@ -1,7 +1,8 @@
 """How far cross-validated scores can be trusted.
 
 Folds share training rows, so their scores vary less than independent ones would. Nadeau and
-Bengio's correction widens the variance of their mean from s²/k to s²·(1/k + test rows/training rows).
+Bengio's correction widens the variance of their mean from s²/k to
+s²·(1/k + test rows/training rows).
 """
 
 import math

@@ -182,7 +182,8 @@ def _row(text: str, line: int, defaults: list[str]) -> list[str | None]:
             values = _words(words, line)
     if len(values) != len(defaults):
         raise UnreadableError(
-            f"line {line} has {counted(len(values), 'value')}, but there are {len(defaults)} attributes."
+            f"line {line} has {counted(len(values), 'value')}, "
+            f"but there are {len(defaults)} attributes."
         )
     return [*(None if value is _GAP else value for value in values), weight]
 
@@ -190,7 +191,8 @@ def _row(text: str, line: int, defaults: list[str]) -> list[str | None]:
 def _typed(attribute: _Attribute, texts: pl.Series, grid: Grid) -> pl.Series:
     def refuse(value: str, wanted: str) -> UnreadableError:
         return UnreadableError(
-            f"{grid.place_of(texts, value)} has {listed([value])} for {attribute.name!r}, which is not {wanted}."
+            f"{grid.place_of(texts, value)} has {listed([value])} for {attribute.name!r}, "
+            f"which is not {wanted}."
         )
 
     if attribute.kind == Kind.CONTINUOUS:

@@ -68,7 +68,7 @@ class ColumnTyper:
             if len(codes):
                 values = values.set(
                     values.cast(pl.Float64).is_in(codes.to_list()).fill_null(False), None
-                )  # type: ignore[arg-type]
+                )
             if values.dtype.is_float() and values.is_infinite().any():
                 raise self._infinity(values.filter(values.is_infinite())[0])
             values = narrowed(values)
@@ -129,7 +129,8 @@ class ColumnTyper:
         self, spellings: pl.Series, fitting: dict[Convention, pl.Series], is_gap: pl.Series
     ) -> Typed:
         tokens = sorted(set(self.stripped.filter(is_gap & ~self.is_given_gap)))
-        first, last = list(fitting.values())[0], list(fitting.values())[-1]
+        first, *others = fitting.values()
+        last = others[0] if others else first
         agree = len(fitting) > 1 and first.equals(last)
         readings: dict[Convention | None, pl.Series] = {}
         for convention, values in {None: first}.items() if agree else fitting.items():
@@ -154,7 +155,10 @@ class ColumnTyper:
         )
         is_stray |= len(words) <= _FEW_WORDS and len(values) > _MANY_NUMBERS
         what = "numbers" if best.dtype.is_float() else "dates"
-        found = f"{self.grid.place_of(self.texts, words[0])} has {listed([words[0].strip()])} in the column {self.name!r}"
+        found = (
+            f"{self.grid.place_of(self.texts, words[0])} has {listed([words[0].strip()])} in the "
+            f"column {self.name!r}"
+        )
         more = f" ({n_words:,} such cells in all)" if n_words > 1 else ""
         as_missing = self.options.spell("missing", words[0].strip())
         if self.kind is None and not is_stray:
@@ -171,7 +175,8 @@ class ColumnTyper:
             )
         as_nominal = f" or {self.options.spell('nominal', self.name)}" if self.kind is None else ""
         raise UnreadableError(
-            f"{found}, which otherwise holds {what}{more}. Correct it, or use {as_missing}{as_nominal}."
+            f"{found}, which otherwise holds {what}{more}. Correct it, "
+            f"or use {as_missing}{as_nominal}."
         )
 
     def as_labels(self) -> Typed:
@@ -188,7 +193,8 @@ class ColumnTyper:
         if self.kind == Kind.ORDINAL and self.options.schema is None:
             if strays := [label for label in labels if merged.get(label, label) not in levels]:
                 raise UnreadableError(
-                    f"{self.grid.place_of(self.texts, strays[0])} has {listed(strays[:1])} in the column "
+                    f"{self.grid.place_of(self.texts, strays[0])} has {listed(strays[:1])} in the "
+                    "column "
                     f"{self.name!r}, which is not among its levels {listed(levels, 12)}."
                 )
             texts = texts.cast(pl.Enum(levels))

@@ -55,6 +55,7 @@ class Conventions:
         if self.decimal is None:
             raise UnreadableError(
                 f"{where}, where the mark could be a decimal one or could group the "
-                f"thousands. Give the decimal mark: {spell('decimal', '.')} or {spell('decimal', ',')}."
+                f"thousands. Give the decimal mark: {spell('decimal', '.')} or "
+                f"{spell('decimal', ',')}."
             )
         return self.decimal

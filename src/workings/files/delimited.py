@@ -74,9 +74,9 @@ def _delimiter_of(text: bytes, offset: int) -> str:
     # Blanks separate cells if the lines have as many words each, and are not just short phrases.
     words = [line.split() for line in lines[len(lines) // 4 :]]
     has_numbers = any(word.strip("-+.").replace(".", "").isdecimal() for word in words[-1])
-    if len(set(map(len, words))) == 1 and len(words[-1]) >= (2 if has_numbers else 4):
-        if len(lines[0].split()) > 1 or len(words[-1]) > 4:
-            return " "
+    is_even = len(set(map(len, words))) == 1 and len(words[-1]) >= (2 if has_numbers else 4)
+    if is_even and (len(lines[0].split()) > 1 or len(words[-1]) > 4):
+        return " "
     return next((mark for mark in _DELIMITERS if mark in lines[0]), ",")
 
 

@@ -1,4 +1,4 @@
-"""Find the table among a sheet's rows: below any title, above any footer, with or without a header."""
+"""Find the table among a file's rows: its title, header and footer."""
 
 import re
 import unicodedata
@@ -213,7 +213,8 @@ def _names_without_header(width: int, options: Options) -> list[str]:
         remembered.remove(options.target)
     if remembered and width != len(remembered):
         raise UnreadableError(
-            f"it has no header and {counted(width, 'column')}, but the training file had {len(remembered)}."
+            f"it has no header and {counted(width, 'column')}, "
+            f"but the training file had {len(remembered)}."
         )
     return remembered
 
@@ -270,7 +271,8 @@ def make_grid(
     cells.columns = column_names(given, len(kept), notes)
     if header is None and options.header is None and not given:
         notes.append(
-            f"The first {unit} looks like data, so the columns are named column_1 to column_{len(kept)}. "
+            f"The first {unit} looks like data, so the columns are named column_1 to "
+            f"column_{len(kept)}. "
             f"If it holds names, use {options.spell('header', True)}."
         )
     return Grid(cells, lines, unit, notes, has_header=header is not None)

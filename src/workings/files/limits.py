@@ -20,7 +20,8 @@ def check_shape(n_rows: int, n_columns: int) -> None:
         raise UnreadableError(f"it has {n_columns:,} columns, and the limit is {MOST_COLUMNS:,}.")
     if n_rows * n_columns > MOST_CELLS:
         raise UnreadableError(
-            f"it has {n_rows:,} rows of {n_columns:,} columns, and the limit is {MOST_CELLS:,} cells."
+            f"it has {n_rows:,} rows of {n_columns:,} columns, "
+            f"and the limit is {MOST_CELLS:,} cells."
         )
 
 

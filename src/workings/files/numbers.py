@@ -1,4 +1,4 @@
-"""Numbers as people write them: with either decimal mark, grouped digits, currencies and percents."""
+"""Numbers as people write them: either decimal mark, grouped digits, currencies and percents."""
 
 import polars as pl
 

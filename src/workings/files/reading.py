@@ -1,4 +1,4 @@
-"""`read_table`: from a file as it was saved to a typed frame, and a record of what was understood."""
+"""`read_table`: from a file as it was saved to a typed frame, and what was understood."""
 
 import os
 from collections import defaultdict
@@ -36,7 +36,7 @@ class Reading:
 
 
 def _read_grid(source: Source, options: Options) -> tuple[Grid, str | None]:
-    """The cells, and the text's encoding if it is not UTF-8. A reader is imported only if needed."""
+    """The cells, and the text's encoding if it is not UTF-8. Readers are imported as needed."""
     data = content.read_bytes(source)
     if not data:
         raise UnreadableError("it is empty.")
@@ -114,12 +114,18 @@ def _notes(columns: Mapping[str, Typed], options: Options) -> Iterator[str]:
     for token, names in _by_item(columns, lambda column: column.gap_tokens).items():
         yield f"Read {token!r} as missing in {listed(names, 4)}."
     for token, names in _by_item(columns, lambda column: column.suspects).items():
-        yield f"Kept {token!r} as a label in {listed(names, 4)}. If it means missing, use {options.spell('missing', token)}."
+        yield (
+            f"Kept {token!r} as a label in {listed(names, 4)}. If it means missing, "
+            f"use {options.spell('missing', token)}."
+        )
     for name, column in columns.items():
         if column.merged:
             pairs = [f"{listed([a])} as {listed([b])}" for a, b in list(column.merged.items())[:3]]
             more = f", and {len(column.merged) - 3:,} more" if len(column.merged) > 3 else ""
-            yield f"In {name!r}, labels that differ only by case or padding are one: read {', '.join(pairs)}{more}."
+            yield (
+                f"In {name!r}, labels that differ only by case or padding are one: "
+                f"read {', '.join(pairs)}{more}."
+            )
         if column.remark:
             yield column.remark[0].upper() + column.remark[1:]
 
@@ -266,7 +272,8 @@ def read_table(
     Examples
     --------
     >>> import io, workings as wk
-    >>> table = wk.read_table(io.StringIO("code,size\\n007,S\\n012,L"), ordinal={"size": ["S", "M", "L"]})
+    >>> file = io.StringIO("code,size\\n007,S\\n012,L")
+    >>> table = wk.read_table(file, ordinal={"size": ["S", "M", "L"]})
     >>> table["code"].to_list(), table["size"].max()
     (['007', '012'], 'L')
     """

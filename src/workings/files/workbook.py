@@ -34,7 +34,8 @@ def _check_extent(data: bytes) -> None:
                 if width * height > _MOST_SHEET_CELLS:
                     raise UnreadableError(
                         f"a sheet reaches column {letters.decode()} and row {height:,}, and the "
-                        f"limit is {_MOST_SHEET_CELLS:,} cells. Delete any stray cells far from the table."
+                        f"limit is {_MOST_SHEET_CELLS:,} cells. "
+                        "Delete any stray cells far from the table."
                     )
 
 

@@ -47,7 +47,10 @@ class Working:
         return markdown.render(self)
 
     def to_latex(self, standalone: bool = True) -> str:
-        """A document for pdflatex or, if not `standalone`, a part that needs amsmath and longtable."""
+        """A document for pdflatex or, if not `standalone`, a part to put in one.
+
+        The part needs the packages amsmath and longtable.
+        """
         return latex.render(self, standalone)
 
     def to_html(self, standalone: bool = True) -> str:

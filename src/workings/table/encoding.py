@@ -124,7 +124,7 @@ def _learn_column(raw: RawColumn, name: str) -> Column:
         return Column(raw.kind, tuple(dict.fromkeys(map(label_text, raw.labels))))
     labels = _used_labels(raw)
     types = set(map(type, labels))
-    if str in types and any(issubclass(kind, numbers.Real) and kind is not bool for kind in types):
+    if str in types and any(issubclass(kind, numbers.Real) for kind in types - {bool}):
         texts = [label for label in labels if isinstance(label, str)]
         raise ValueError(
             f"Column {name!r} mixes numbers with text, such as {listed(texts, 3)}. "
@@ -178,7 +178,9 @@ def _encode_labels(raw: RawColumn, column: Column) -> tuple[Array, list[str], li
     """The codes, the labels that are unknown, and those that are known by another spelling."""
     assert raw.labels is not None
     texts = [label_text(label) for label in raw.labels]
-    codes, strangers, respelled = codes_in(column, texts), [], []
+    codes = codes_in(column, texts)
+    strangers: list[str] = []
+    respelled: list[str] = []
     if np.isnan(codes).any():
         for position in _used_codes(raw):
             if texts[position] not in column.code_of:

@@ -87,7 +87,7 @@ def _from_array(array: Any) -> Source:
     if array.ndim != 2:
         raise ValueError(f"Expected 2D array, got {array.ndim}D array instead. {_RESHAPE}")
     if isinstance(array, np.ma.MaskedArray):
-        return Source(np.where(array.mask, None, array.data), None)
+        return Source(np.array(array.tolist(), object), None)
     return Source(np.asarray(array), None)
 
 

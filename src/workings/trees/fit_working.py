@@ -48,11 +48,15 @@ def _conventions(model: Any, data: TrainingData, fit: TreeFit) -> Iterator[str]:
     yield f"Each node splits on the highest {measure}. On a tie, the first column wins."
     n_continuous = data.table.schema.n_columns - len(data.table.schema.special)
     if rules["c45_thresholds"] and n_continuous:
-        yield "A threshold is a training value, and its gain is charged log₂(thresholds tried)/rows."
+        yield (
+            "A threshold is a training value, and its gain is charged log₂(thresholds tried)/rows."
+        )
     elif n_continuous:
         yield "A threshold is halfway between two values. Only each column's best is shown."
     if rules["fractional"] and fit.grown.arrays.nodes["saw_missing"].any():
-        yield "A row with a missing value is shared among the branches, in proportion to their rows."
+        yield (
+            "A row with a missing value is shared among the branches, in proportion to their rows."
+        )
     if data.weights is not None or model.class_weight is not None:
         yield "Counts are sums of weights."
 

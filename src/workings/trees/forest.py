@@ -52,7 +52,7 @@ class _Members:
 
     def tree(self, which: int) -> BaseTree:
         member = type(self._template)()
-        vars(member).update(vars(self._template))
+        member.__dict__.update(vars(self._template))
         member.adopt(breadth_first(self.arrays, which))
         return member
 
@@ -65,17 +65,14 @@ class _Members:
         total = sum(
             self.tree(which).feature_importances_ for which in range(len(self.arrays.roots))
         )
-        return total / (np.sum(total) or 1)
+        return np.divide(total, np.sum(total) or 1)
 
 
 def _bin_importance(data: TrainingData, masses: Array | None) -> Array:
-    """Half of each column's bins follow the rows. The others follow rare classes or extreme targets."""
+    """Half of a column's bins follow the rows, and half rare classes or extreme targets."""
     by_row = np.ones(data.n_rows) if masses is None else masses + masses.mean() * 1e-9
     values = data.target.values
-    if data.n_classes:
-        by_target = 1 / np.bincount(values)[values]
-    else:
-        by_target = (values - values.mean()) ** 2
+    by_target = 1 / np.bincount(values)[values] if data.n_classes else (values - values.mean()) ** 2
     return by_row / by_row.sum() + by_target / (by_target.sum() or 1)
 
 
@@ -165,7 +162,7 @@ class BaseForest(Estimator):
 
     def _adopt(self, arrays: Trees) -> None:
         for name in ("oob_score_", self._out_of_bag_name):
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
         template = self._member(
             **{name: getattr(self, name) for name in [*GROWTH_RULES, "criterion"]}
         )

@@ -124,7 +124,8 @@ class NodeWorker:
             branches = branch_of[np.where(known, values, 0).astype(int)]
         else:
             distinct = np.append(np.unique(values[known]), np.nan)
-            split = threshold_between(*distinct[[candidate["below"], candidate["above"]]], column)
+            low, high = distinct[candidate["below"]], distinct[candidate["above"]]
+            split = threshold_between(low, high, column)
             if self.rules["c45_thresholds"]:
                 lower_to_training_values(split, self.data.table.by_column)
             tests, branches = threshold_tests(split[0], missing), values > split[0]["value"]
@@ -245,9 +246,12 @@ class NodeWorker:
         tolerance = found.node["tolerance"] / found.node["mass"]
         if self.rules["gain_ratio"]:
             averaged = usable[self.fit.problem.ranks.columns["in_average"][usable]]
-            sentence = f"Only columns with at least the average gain, {scores[averaged].mean():.4f}, compete. "
+            sentence = (
+                f"Only columns with at least the average gain, {scores[averaged].mean():.4f}, "
+                "compete. "
+            )
             scores[usable] = candidates["gain"][usable] / candidates["split_information"][usable]
-        tied = [name(c) for c in usable if abs(scores[c] - scores[chosen]) <= tolerance]
+        tied = [name(c) for c in usable.tolist() if abs(scores[c] - scores[chosen]) <= tolerance]
         if len(tied) > 1:
             names = ", ".join(tied[:5]) + ", …" * (len(tied) > 5)
             sentence += f"There is a tie between {names}, and the first column wins. "

@@ -48,7 +48,10 @@ def _path_lines(wording: Wording, tree: Tree, row: Encoded, reached: Flow) -> It
         fact = f"{margin}{wording.schema.name(column)} is {value}"
         taken = [child for child in range(first, first + len(tests)) if child in share_at]
         if not taken:
-            yield f"{fact}, which has no branch here, so this node's rows decide: {wording.leaf(tree, node)}"
+            yield (
+                f"{fact}, which has no branch here, so this node's rows decide: "
+                f"{wording.leaf(tree, node)}"
+            )
         elif len(taken) == 1:
             yield f"{fact} → {wording.test(tests[taken[0] - first])}"
             stack.append((taken[0], indent, ""))

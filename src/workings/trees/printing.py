@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -111,7 +112,7 @@ class Wording:
         """The tests on the way to a node."""
         nodes = tree.path_to(node)
         first_children = tree.arrays.nodes["child"]
-        steps = zip(nodes, nodes[1:], strict=False)
+        steps = pairwise(nodes)
         return [
             tests_at(tree.arrays, split)[child - first_children[split]] for split, child in steps
         ]

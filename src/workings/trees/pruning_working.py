@@ -66,10 +66,12 @@ def _introduction(model: Any, fit: TreeFit, stage: Stage) -> tuple[str, str]:
                 "rows. From the bottom up, a split is removed unless its leaves cost less."
             )
     return "Pessimistic pruning", (
-        f"A leaf with N rows, E of them wrong, is expected to make N·U(E, N) errors. U is the upper "
+        "A leaf with N rows, E of them wrong, is expected to make N·U(E, N) errors. "
+        "U is the upper "
         f"limit of the error rate at confidence {model.confidence:g}, where "
         f"z = {pruning.normal_deviate(model.confidence):.4f} and f = (E + 0.5)/N. From the bottom "
-        f"up, the smaller tree wins unless the larger saves more than {pruning.PESSIMISTIC_SLACK} errors."
+        f"up, the smaller tree wins unless the larger saves more than {pruning.PESSIMISTIC_SLACK} "
+        "errors."
     )
 
 
