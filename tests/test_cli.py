@@ -117,11 +117,22 @@ def test_a_model_remembers_how_its_file_was_read(cli, tmp_path):
     ]
 
 
+def test_other_columns_and_other_habits_do_not_change_a_prediction_file(cli, tmp_path):
+    (tmp_path / "t.csv").write_text("day;x;y\n13/01/2024;1,5;a\n14/02/2024;6,5;b\n")
+    cli("train t.csv -t y -m tree -o m.model")
+    (tmp_path / "new.csv").write_text("day,x,sent,id\n01/02/2024,6.125,12/25/2024,ab\n,,,\n,,,AB\n")
+    rows = json.loads(cli("predict m.model new.csv --json").out)
+    found = [(row["day"], row["x"], row["id"]) for row in rows]
+    assert found == [("2024-02-01", 6.125, "ab"), (None, None, None), (None, None, "AB")]
+
+
 def test_a_headerless_file_may_leave_out_the_target(cli, tmp_path):
     (tmp_path / "t.data").write_text("a 1 5\nb 9 5.5\n" * 6)
     cli("train t.data -t column_1 -m tree -o m.model")
     (tmp_path / "new.data").write_text("9 5.5\n")
     assert cli("predict m.model new.data").out == "column_2,column_3,predicted_column_1\n9,5.5,b\n"
+    (tmp_path / "new.data").write_text(",9,\n")
+    assert rows_of(cli("predict m.model new.data").out)[0]["column_2"] == "9"
 
 
 def test_arff_weights_are_weights(cli, tmp_path):

@@ -50,11 +50,12 @@ def test_nothing_in_a_fold_depends_on_its_test_rows():
     wk.evaluate(
         wk.NaiveBayes(),
         [[2], [4], [None], [90]],
-        list("aaab"),
+        list("aabb"),
         cv=[([0, 1, 2], [3])],
         scoring=remember,
     )
-    assert seen[0].tolist() == [[3]]
+    assert seen[0][0].tolist() == [3]
+    assert 90 not in seen[0]
 
 
 def test_default_folds_are_shuffled_and_stratified():
@@ -194,3 +195,33 @@ def test_progress_counts_every_fit(weather):
 def test_bad_requests_name_their_cause(weather, arguments, message):
     with pytest.raises(ValueError, match=message):
         wk.compare(**{"X": weather[0], "y": weather[1]} | arguments)
+
+
+@pytest.mark.parametrize("n_rows", [10, 30, 110])
+def test_the_baseline_of_balanced_classes_is_not_below_chance(n_rows):
+    assert (
+        wk.evaluate(wk.NaiveBayes(), np.zeros((n_rows, 1)), [0, 1] * (n_rows // 2)).baseline == 0.5
+    )
+
+
+def test_a_rare_class_is_in_every_fold_that_a_scorer_sees():
+    y = np.arange(150) < 6
+    result = wk.evaluate(wk.DecisionTreeClassifier(), y[:, None], y, scoring="recall")
+    assert (result.score, *result.interval, len(result.scores)) == (1, 1, 1, 6)
+
+
+def test_a_model_within_a_pipeline_is_seeded():
+    X, y = datasets.load_breast_cancer(return_X_y=True)
+    model = pipeline.make_pipeline(wk.RandomForestClassifier(3))
+    assert wk.evaluate(model, X, y).scores.tolist() == wk.evaluate(model, X, y).scores.tolist()
+
+
+def test_a_fold_matches_labels_as_predict_does():
+    X, y = [[label] for label in ["yes", "no"] * 4 + ["Yes", "No"]], [0, 1] * 5
+    assert wk.evaluate(wk.NaiveBayes(), X, y, cv=[(np.arange(8), [8, 9])]).score == 1
+
+
+def test_a_splitter_counts_unlabelled_rows_too():
+    cv = model_selection.PredefinedSplit([-1] * 6 + [0] * 3 + [-1] * 3)
+    result = wk.evaluate(wk.NaiveBayes(), [["a"], ["b"]] * 6, [None, None] + [0, 1] * 5, cv=cv)
+    assert result.rows.tolist() == [6, 7, 8]

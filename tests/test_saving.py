@@ -126,6 +126,12 @@ def test_parameters_keep_their_types(tmp_path):
     assert (loaded.class_weight, type(loaded.max_features)) == ({1: 2.0, 0: 1}, float)
 
 
+def test_parameters_changed_after_fitting_do_not_change_the_saved_model(tmp_path):
+    model = fitted(wk.NaiveBayes).set_params(alpha=100)
+    wk.save(model, tmp_path / "model")
+    np.testing.assert_array_equal(outputs(wk.load(tmp_path / "model"), X), outputs(model, X))
+
+
 def test_only_our_fitted_models_are_saved(tmp_path):
     with pytest.raises(TypeError, match="GaussianNB"):
         wk.save(GaussianNB(), tmp_path / "model")

@@ -86,7 +86,7 @@ SAVED_WAYS = {
     "bars": written(delimiter="|"),
     "all quoted": written(quoting=csv.QUOTE_ALL),
     "decimal commas": written(cell=for_type(int | float, european), delimiter=";"),
-    "quoted decimal commas": written(cell=for_type(int | float, european)),
+    "quoted decimal commas": written(cell=for_type(float, european)),
     "thousands": written(cell=for_type(int, lambda n: f"{n:,}" if n > 2010 else n)),
     "spaced thousands": written(cell=for_type(int, lambda n: f"{n:,}".replace(",", "\u202f"))),
     "12.0": written(cell=for_type(int, float)),
@@ -160,12 +160,61 @@ def test_files_with_no_header(delimiter):
         ("red,round\nred,long\nblue,round\n", ["column_1", "column_2"]),
         (",a\n0,5\n1,6\n", ["column_1", "a"]),
         ('"a","b"\n"1",5,6\n"2",7,8\n', ["column_1", "a", "b"]),
+        ("region,2019,2021,2022\nN,5,6,7\nS,8,9,10\n", ["region", "2019", "2021", "2022"]),
+        ("sku,2024-01,2024-02\nA,5,6\nB,8,9\n", ["sku", "2024-01", "2024-02"]),
+        (",0,1\n0,5.5,1.1\n1,6.5,2.2\n", ["column_1", "0", "1"]),
+        ('"city" "v"\n"3" "Oslo" 1.5\n"7" "New York" 2.5\n', ["column_1", "city", "v"]),
+        ("price\n1,5\n2,25\n", ["price"]),
+        ("1\t10:30\n2\t11:45\n", ["column_1", "column_2"]),
+        ("1\n-1 2:1\n", ["label", "x1", "x2"]),
+        ("*,^a$\nx,1\ny,2\n", ["*_", "^a$_"]),
         ("a,b,a\n1,2,3\n", ["a", "b", "a_3"]),
         ("home town\nNew York\nSan Jose\n", ["home town"]),
     ],
 )
 def test_what_the_first_row_is(content, names):
     assert read(content).columns == names
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "n_rows"),
+    [
+        ("text,y\n" + "a new review of it,\n" * 15, {}, 15),
+        ("city,pop\nParis,1\nRome,2\nRio de Janeiro RJ,\n", {}, 3),
+        ("event,ms\nclick,1\nscroll,2\npage view,\n", {}, 3),
+        ("brand,sales\nShell,1\nBP,9\nTotal,5\n", {}, 3),
+        ("name,a,b\nx,1,2\ny,3,4\n,4,6\n", {}, 2),
+        ("name,a\nx,1\ny,3\nTotal sales,4\nAverage,2\n", {}, 2),
+        ("name,a\nx,1\ny,3\nTotal,4\n", {"footer_rows": 0}, 3),
+        ("name,a\nx,1\ny,3\nz,9\n\n", {"footer_rows": 1}, 2),
+        ("name,\nBob,1\nCy,4\n", {}, 2),
+        ("Ann,\nBob,1\nCy,4\n", {"header": False}, 3),
+        (",,Staff list,\nname,a,b,c\nx,1,2,3\n", {}, 1),
+        ("Report:,Staff,\n,,\nname,a,b\nx,1,2\n", {}, 1),
+        ("# comment, here\na,b\n1,2\n", {}, 1),
+        ("p,q\na,b\n1,2\n", {"title_rows": 1}, 1),
+        ("a,b\n----,----\n1,2\n", {}, 1),
+    ],
+)
+def test_which_rows_are_data(content, options, n_rows):
+    assert read(content, **options).height == n_rows
+
+
+def test_true_numbers_are_never_regrouped():
+    book = workbook(("S", [["a", "b", "c"], [1.234, "1,5", "3.750"], [2.345, 2.125, "4.000"]]))
+    for options in ({}, {"decimal": ","}):
+        assert read(book, **options).rows() == [(1.234, 1.5, 3750), (2.345, 2.125, 4000)]
+
+
+def test_a_missing_code_matches_by_value():
+    assert read("a,b\n-99.0,1\n1.5,-99\n", missing=[-99]).rows() == [(None, 1), (1.5, None)]
+    halves = pl.DataFrame(
+        {
+            "a": pl.Series([0.25, 1.75], dtype=pl.Float16),
+            "b": pl.Series([-99.9, 1], dtype=pl.Float32),
+        }
+    )
+    assert read(parquet(halves), missing=[-99.9]).rows() == [(0.25, None), (1.75, 1)]
 
 
 def test_a_last_row_with_many_gaps_is_data():
@@ -309,6 +358,9 @@ def test_a_short_file_is_typed_as_the_training_file_was():
             "line 22 has '02/13/2024'.*order of day and month",
         ),
         ('a,b\n"1,234",1\n', "line 2 has '1,234'.*decimal="),
+        ('a,b\n"1,2",1.234\n', "line 2 has '1.234'.*decimal="),
+        ("a,b\n24-03-01,1\n24-03-30,2\n", "year could come first or last"),
+        ("name,a,b,c,d\nx,1,2,3,4\nz,1\n", "line 3 has 2 cells"),
         ("a;b\n1.234;1\n", "line 2 has '1.234'.*decimal="),
         ('{"a": 1}\n{"a": \n', "line 2 is not valid JSON"),
         ('{"a": 1, "b": [2]}\n', "'b' must hold one plain value"),

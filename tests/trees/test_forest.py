@@ -148,3 +148,17 @@ def test_seeds_differ_and_a_fit_is_forgotten(penguins):
     )
     assert (first.feature_importances_ != second.feature_importances_).any()
     assert not hasattr(first.set_params(oob_score=False).fit(*penguins), "oob_score_")
+
+
+def test_a_share_of_the_rows_does_not_depend_on_the_scale_of_weights(penguins):
+    forest = wk.RandomForestClassifier(3, max_samples=0.5).fit(*penguins, np.full(344, 1 / 344))
+    assert forest.estimators_[0].tree_.weighted_n_node_samples[0] == 172
+
+
+@pytest.mark.parametrize(
+    "model", [wk.DecisionTreeClassifier(), wk.RandomForestClassifier(bootstrap=False)], ids=str
+)
+def test_a_tie_goes_to_the_first_class_despite_rounding(model):
+    model.set_params(class_weight="balanced").fit([[0]] * 7, list("abbbbbb"))
+    assert (model.predict([[0]])[0], model.predict_proba([[0]]).argmax()) == ("a", 0)
+    assert "first of the tied classes" in str(model.show_prediction([0]))

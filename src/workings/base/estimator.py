@@ -107,6 +107,10 @@ class Estimator(BaseEstimator, ABC):
 
     def remember(self, schema: Schema, target_name: str, classes: Array | None) -> None:
         self.schema_, self.target_name_ = schema, target_name
+        # Saving needs these, since `set_params` may change the parameters but not the fit.
+        self.fitted_params_ = {
+            name: getattr(self, name) for name in self._rules if name in vars(self)
+        }
         self.n_features_in_ = schema.n_columns
         for stale in ("feature_names_in_", "file_habits_"):
             self.__dict__.pop(stale, None)

@@ -13,6 +13,7 @@ from workings.steps.blocks import Block, Cell, Formula, Step, Table, left_out
 from workings.steps.expressions import PI, Expression, Number, call, write_count
 from workings.steps.working import Working
 from workings.table.encoded import Encoded
+from workings.table.schema import Kind
 
 _MOST_COLUMNS, _MOST_LEVELS, _MOST_DENSITIES = 20, 12, 24
 BORROWED_VARIANCE = "If a class's n values are all equal, it takes 1/n of the overall variance."
@@ -29,6 +30,9 @@ def _conventions(model: Any) -> list[str]:
     ]
     if model._tallies.level_counts:
         conventions.append(model._smoothing.describe("levels"))
+        totals = [counts.sum() for counts in model._tallies.level_counts.values()]
+        if not np.allclose(totals, model.class_count_.sum()):
+            conventions.append("A column's counts and totals leave out its missing values.")
     if len(model._normals.columns):
         divisor = f"n − {model.ddof}" if model.ddof else "n"
         conventions.append(
@@ -72,6 +76,8 @@ def normal_table(model: Any, normals: Any, labels: Sequence[int]) -> list[Block]
     rows: list[list[Cell]] = []
     for term in shown:
         name = model.schema_.name(normals.columns[term])
+        if model.schema_[normals.columns[term]].kind == Kind.TIME:
+            name += " (seconds since 1970)"
         rows.append([f"{name}: mean", *(Number(normals.means[k, term]) for k in labels)])
         rows.append(
             [f"{name}: sd", *(Number(math.sqrt(normals.variances[k, term])) for k in labels)]
@@ -147,7 +153,7 @@ def row_working(model: Any, row: Encoded) -> Working:
         else:
             term = term_of[position]
             logs = _log_densities(model, term, value)[labels]
-            results = [Number(math.exp(log), 1) for log in logs]
+            results = [Number(math.exp(log), 3) for log in logs]
             factors.append(shared.Factor(fact, results, [Number(log, 1) for log in logs]))
             for label, name, result in zip(labels, names, results, strict=True):
                 expression = _density(

@@ -60,6 +60,11 @@ _READING: dict[str, tuple[Any, Any]] = {
         bool | None,
         _many("--header/--no-header", "", "Whether the first row holds the names."),
     ),
+    "title_rows": (
+        int | None,
+        _many("--title-rows", "N", "How many rows to skip above the table."),
+    ),
+    "footer_rows": (int | None, _many("--footer-rows", "N", "How many rows to skip below it.")),
     "sheet": (str | None, _many("--sheet", "NAME", "A workbook's sheet, by name or number.")),
     "delimiter": (
         str | None,

@@ -2,7 +2,6 @@
 
 import ast
 import csv
-import shlex
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -24,6 +23,7 @@ from workings.table.target import Task, read_target
 
 _SAMPLE = "sample:"
 _DELIMITER_NAMES = {"tab": "\t", r"\t": "\t", "space": " "}
+_FLAGS = Options(as_flags=True)
 _WORDS = {"none": None, "true": True, "false": False}
 
 
@@ -94,7 +94,7 @@ def _useful_columns(features: pl.DataFrame, keep: list[str]) -> pl.DataFrame:
             by_reason[reason].append(column.name)
     for reason, names in by_reason.items():
         what = (
-            f"an identifier. To use one, add --keep {shlex.quote(names[0])}"
+            f"an identifier. To use one, add {_FLAGS.spell('keep', names[0])}"
             if reason == "identifier"
             else reason
         )
@@ -133,7 +133,7 @@ def _check_target(X: pl.DataFrame, y: pl.Series, task: Task | None) -> Task:
         notice(
             f"{listed(leaks)} alone predicts {y.name} almost perfectly. "
             "If it would not be known in "
-            f"advance, use --ignore {shlex.quote(leaks[0])}."
+            f"advance, use {_FLAGS.spell('ignore', leaks[0])}."
         )
     return "regression" if target.classes is None else "classification"
 

@@ -14,10 +14,10 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core import caching, compiler
+from numba.core import caching
 from numpy.typing import DTypeLike, NDArray
 
-from workings.engines.pipelines import HelperCompiler, PlainCompiler
+from workings.engines import pipelines
 
 Array = NDArray[Any]
 Record = Any  # One element of a structured array. Kernels hold it by reference.
@@ -30,13 +30,16 @@ _SETTINGS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wra
 
 
 def kernel(function: Function) -> Function:
-    """Compile a function that Python calls, on first use, and keep the result on disk."""
-    return _entry_point(function, compiler.Compiler)
+    """Compile a function that Python calls, on first use, and keep the result on disk.
+
+    Its loops stay as written, since unrolling short ones slows both the code and the compiler.
+    """
+    return _entry_point(function, pipelines.KernelCompiler)
 
 
-def plain_kernel(function: Function) -> Function:
-    """A kernel whose loops stay as written. Unrolling short loops slows both code and compiler."""
-    return _entry_point(function, PlainCompiler)
+def vectorised_kernel(function: Function) -> Function:
+    """A kernel of long, simple loops, for LLVM to unroll and vectorise."""
+    return _entry_point(function, pipelines.VectorisingCompiler)
 
 
 def inline(function: Function) -> Function:
@@ -58,8 +61,11 @@ def _entry_point(function: Function, pipeline: type) -> Function:
 
 
 def _helper(function: Function, forceinline: bool) -> Function:
-    options = {"forceinline": forceinline, "no_cpython_wrapper": True}
-    return numba.njit(**_SETTINGS, **options, pipeline_class=HelperCompiler)(function)
+    options = {"nopython": True, "forceinline": forceinline, "no_cpython_wrapper": True}
+    compiled = pipelines.HelperDispatcher(
+        function, targetoptions=_SETTINGS | options, pipeline_class=pipelines.HelperCompiler
+    )
+    return cast(Function, compiled)
 
 
 def frozen(array: Array, dtype: DTypeLike | None = None) -> Array:

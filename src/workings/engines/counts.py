@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from workings.engines.compiling import Array, frozen, inline, plain_kernel, unsigned
+from workings.engines.compiling import Array, frozen, inline, kernel, unsigned
 from workings.engines.simd import LANES, load, load_up_to, padded, splat, store, where_known
 
 UNWEIGHTED = frozen(np.empty(0))
@@ -64,7 +64,7 @@ def _weight_of(weights: Array, row: int) -> float:
     return weights[row] if len(weights) else 1.0
 
 
-@plain_kernel
+@kernel
 def _add_moments(block: Array, classes: Array, weights: Array, sums: Array) -> None:
     """For each class and four columns, `sums` holds an origin, Σw, Σw·d and Σw·d².
 
@@ -100,7 +100,7 @@ def class_moments(block: Array, classes: Array, n_classes: int, weights: Array) 
     return Moments(weight, np.where(seen, origin + shift, 0), np.maximum(second - shift * first, 0))
 
 
-@plain_kernel
+@kernel
 def _add_levels(codes: Array, classes: Array, weights: Array, counts: Array) -> None:
     for row in range(len(codes)):
         if codes[row] == codes[row]:
@@ -118,7 +118,7 @@ def level_counts(
     return counts
 
 
-@plain_kernel
+@kernel
 def _add_sparse_rows(
     matrix: SparseRows, rows: Array, classes: Array, weights: Array, totals: Array
 ) -> int:

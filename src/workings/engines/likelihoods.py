@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from workings.engines.compiling import Array, frozen, plain_kernel, unsigned
+from workings.engines.compiling import Array, frozen, kernel, unsigned
 from workings.engines.counts import SparseRows
 from workings.engines.simd import LANES, load, padded, select, splat, store
 
@@ -50,7 +50,7 @@ def pad_classes(array: Array) -> Array:
     return wide
 
 
-@plain_kernel
+@kernel
 def _add_naive_terms(block: Array, terms: NaiveTerms, start: Array, scores: Array) -> None:
     width = len(start)
     for row in range(len(block)):
@@ -78,7 +78,7 @@ def naive_scores(block: Array, terms: NaiveTerms, start: Array) -> Array:
     return scores
 
 
-@plain_kernel
+@kernel
 def _add_count_terms(matrix: SparseRows, table: Array, scores: Array) -> int:
     starts, columns, values = matrix
     width, negative_at = scores.shape[1], -1
@@ -100,7 +100,7 @@ def add_count_terms(matrix: SparseRows, table: Array, scores: Array) -> int:
     return _add_count_terms(matrix, frozen(table), scores)
 
 
-@plain_kernel
+@kernel
 def _settle(scores: Array, log_priors: Array, winners: Array, posteriors: Array) -> int:
     n_classes, n_impossible = len(log_priors), 0
     for row in range(len(scores)):

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from workings.engines.compiling import Array, frozen, kernel
+from workings.engines.compiling import Array, frozen, vectorised_kernel
 
 _INFINITY_BITS = np.int64(0x7FF0000000000000)
 _ALL_BUT_SIGN = np.int64(0x7FFFFFFFFFFFFFFF)
 
 
-@kernel
+@vectorised_kernel
 def _count_infinities(bits: Array) -> int:
     count = 0
     for position in range(len(bits)):

@@ -1,47 +1,34 @@
-"""The score to beat: that of ignoring the columns."""
+"""The score to beat: that of ignoring the columns. Scorers need it as a fitted estimator."""
 
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 
 from workings.engines.compiling import Array
-from workings.table.target import Task
+from workings.table.target import Target
 
 
-def best_constant(values: Array, weights: Array | None, task: Task) -> float:
-    """The commonest class's position, or the mean."""
-    if task == "classification":
-        return int(np.bincount(values, weights).argmax())
-    return float(values.mean() if weights is None else values @ weights / weights.sum())
-
-
-class _Majority(ClassifierMixin, BaseEstimator):
-    def fit(self, X: Any, y: Array, sample_weight: Array | None = None) -> Self:
-        self.classes_, codes = np.unique(y, return_inverse=True)
-        self.counts_ = np.bincount(codes, sample_weight)
-        return self
-
-    def predict_proba(self, X: Any) -> Array:
-        return np.tile(self.counts_ / self.counts_.sum(), (_n_rows(X), 1))
-
-    def predict(self, X: Any) -> Array:
-        return self.classes_[self.predict_proba(X).argmax(axis=1)]
-
-
-class _Mean(RegressorMixin, BaseEstimator):
-    def fit(self, X: Any, y: Array, sample_weight: Array | None = None) -> Self:
-        self.mean_ = best_constant(y, sample_weight, "regression")
-        return self
-
-    def predict(self, X: Any) -> Array:
-        return np.full(_n_rows(X), self.mean_)
-
-
-def _n_rows(X: Any) -> int:
+def count_rows(X: Any) -> int:
     return X.shape[0] if hasattr(X, "shape") else len(X)
 
 
-def baseline_for(task: Task) -> Any:
-    """The baseline as an estimator, for scorers that need one."""
-    return _Majority() if task == "classification" else _Mean()
+class Majority(ClassifierMixin, BaseEstimator):
+    def __init__(self, target: Target, weights: Array | None) -> None:
+        self.classes_ = np.asarray(target.classes)
+        counts = np.bincount(target.values, weights, len(self.classes_))
+        self.shares, self.guess = counts / counts.sum(), int(counts.argmax())
+
+    def predict_proba(self, X: Any) -> Array:
+        return np.tile(self.shares, (count_rows(X), 1))
+
+    def predict(self, X: Any) -> Array:
+        return self.classes_[np.full(count_rows(X), self.guess)]
+
+
+class Mean(RegressorMixin, BaseEstimator):
+    def __init__(self, values: Array, weights: Array | None) -> None:
+        self.guess = float(values.mean() if weights is None else values @ weights / weights.sum())
+
+    def predict(self, X: Any) -> Array:
+        return np.full(count_rows(X), self.guess)

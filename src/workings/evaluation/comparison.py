@@ -1,5 +1,6 @@
 """`compare`: several models on the same folds, ranked."""
 
+import itertools
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
@@ -10,7 +11,6 @@ from workings.evaluation.catalogue import build_method, default_models
 from workings.evaluation.cross_validation import (
     METRIC_NAMES,
     Evaluation,
-    choose_metric,
     summarise,
     task_of,
 )
@@ -171,6 +171,13 @@ def _subject(trial: Trial) -> str:
     return f"Predicting {data.target.name} from {counted(data.n_rows, 'row')}: {kind}"
 
 
+def _ticker(report: Progress, name: str, done: int, planned: int) -> Callable[[], object]:
+    """Report that a model has started. The result reports each of its folds."""
+    counts = itertools.count(done)
+    report(name, next(counts), planned)
+    return lambda: report(name, next(counts), planned)
+
+
 def compare(
     X: Any,
     y: Any,
@@ -214,7 +221,16 @@ def compare(
     given = list((named or {}).values())
     estimators = None if named is None or any(isinstance(model, str) for model in given) else given
     trial = Trial(
-        X, y, estimators, _common_task(given, task), cv, groups, sample_weight, random_state, n_jobs
+        X,
+        y,
+        estimators,
+        _common_task(given, task),
+        scoring,
+        cv,
+        groups,
+        sample_weight,
+        random_state,
+        n_jobs,
     )
     if named is None:
         named = default_models(trial.data.table, trial.task)
@@ -224,21 +240,18 @@ def compare(
             f"There must be a model that suits this table, and none named {BASELINE!r}."
         )
 
-    metric, scorer = choose_metric(scoring, trial.task)
-    baseline = summarise(trial, trial.run_baseline(scorer), metric, None)
+    baseline = summarise(trial, trial.run_baseline(), None)
     evaluations, errors = {}, {}
     report, planned = progress or (lambda *_: None), len(named) * len(trial.folds) + 1
     for position, (name, model) in enumerate(named.items()):
-        done = iter(range(position * len(trial.folds), planned))
-        report(name, next(done), planned)
+        tick = _ticker(report, name, position * len(trial.folds), planned)
         try:
-            outcomes = trial.run(model, scorer, lambda n=name, d=done: report(n, next(d), planned))  # type: ignore[misc]
-            evaluations[name] = summarise(trial, outcomes, metric, baseline.score)
+            result = summarise(trial, trial.run(model, tick), baseline.score)
+            if result.score != result.score:
+                raise ValueError(f"its {trial.metric} is undefined on these folds")
+            evaluations[name] = result
         except Exception as error:  # One model's failure must not cost the others' results.
             errors[name] = f"{type(error).__name__}: {error}"
-        if name in evaluations and evaluations[name].score != evaluations[name].score:
-            del evaluations[name]
-            errors[name] = f"its {metric} is undefined on these folds"
     if not evaluations:
         name, reason = next(iter(errors.items()))
         raise ValueError(f"Every model failed. The first was {name}, with {reason}")

@@ -13,7 +13,6 @@ from workings.evaluation.trial import Outcome, Trial
 from workings.evaluation.uncertainty import margin, wilson_interval
 from workings.table.target import Task
 
-_USUAL_METRIC = {"classification": "accuracy", "regression": "r2"}
 METRIC_NAMES = {"r2": "R²", "rmse": "RMSE"}
 
 
@@ -66,18 +65,8 @@ class Evaluation:
         )
 
 
-def choose_metric(scoring: Any, task: Task) -> tuple[str, Any]:
-    """The metric's name, and its scikit-learn scorer unless it is the usual one for the task."""
-    if scoring is None or scoring == _USUAL_METRIC[task]:
-        return _USUAL_METRIC[task], None
-    from sklearn.metrics import get_scorer
-
-    name = scoring if isinstance(scoring, str) else getattr(scoring, "__name__", "score")
-    return name, get_scorer(scoring)
-
-
-def _pooled(trial: Trial, outcomes: list[Outcome]) -> tuple[float, Array, dict[str, float]]:
-    """The usual metric overall and by fold, and a second opinion."""
+def _scores(trial: Trial, outcomes: list[Outcome]) -> tuple[float, Array, dict[str, float]]:
+    """The score overall and by fold, and a second opinion."""
     rows = np.concatenate([outcome.test for outcome in outcomes])
     predictions = np.concatenate([outcome.predictions for outcome in outcomes])
     fold_of = np.repeat(np.arange(len(outcomes)), [len(outcome.test) for outcome in outcomes])
@@ -93,18 +82,16 @@ def _pooled(trial: Trial, outcomes: list[Outcome]) -> tuple[float, Array, dict[s
         variance = weights @ (truth - truth @ weights / weights.sum()) ** 2 / weights.sum()
         merits = weights - errors / (variance if np.ptp(truth) else np.nan)
         others = {"rmse": math.sqrt(errors.sum() / weights.sum())}
+    if outcomes[0].score is not None:
+        scores = np.array([outcome.score for outcome in outcomes])
+        return float(scores.mean()), scores, others
     by_fold = np.bincount(fold_of, merits) / np.bincount(fold_of, weights)
     return float(merits.sum() / weights.sum()), by_fold, others
 
 
-def summarise(
-    trial: Trial, outcomes: list[Outcome], metric: str, baseline: float | None
-) -> Evaluation:
+def summarise(trial: Trial, outcomes: list[Outcome], baseline: float | None) -> Evaluation:
     """With no baseline given, these outcomes are the baseline's."""
-    score, scores, others = _pooled(trial, outcomes)
-    if outcomes[0].score is not None:
-        scores = np.array([outcome.score for outcome in outcomes])
-        score = float(scores.mean())
+    (score, scores, others), metric = _scores(trial, outcomes), trial.metric
     train, test = trial.folds[0]
     half = margin(scores, len(test) / len(train))
     low, high = score - half, score + half
@@ -112,8 +99,9 @@ def summarise(
     if metric == "accuracy":
         least, most = wilson_interval(min(score, 1), min(len(rows), trial.data.n_rows))
         low, high = max(float(np.fmin(low, least)), 0), float(np.fmax(high, most))
-    if metric in _USUAL_METRIC.values():
-        high = min(high, 1)
+    # By scikit-learn's convention a named score is at most 1, or 0 if it is a negated loss.
+    if (ceiling := 0 if metric.startswith("neg_") else 1) >= scores.max():
+        high = min(high, ceiling)
 
     order, data = np.argsort(rows, kind="stable"), trial.data
     predictions = np.concatenate([outcome.predictions for outcome in outcomes])[order]
@@ -183,12 +171,8 @@ def evaluate(
     >>> result.metric, result.score > 0.95, round(result.baseline, 2)
     ('accuracy', True, 0.44)
     """
-    trial = Trial(X, y, [model], task_of(model), cv, groups, sample_weight, random_state, n_jobs)
-    metric, scorer = choose_metric(scoring, trial.task)
-    outcomes, constant = trial.run(model, scorer, lambda: None), trial.run_baseline(scorer)
-    baseline = (
-        _pooled(trial, constant)[0]
-        if scorer is None
-        else statistics.fmean(o.score or 0 for o in constant)
+    trial = Trial(
+        X, y, [model], task_of(model), scoring, cv, groups, sample_weight, random_state, n_jobs
     )
-    return summarise(trial, outcomes, metric, float(baseline))
+    outcomes = trial.run(model, lambda: None)
+    return summarise(trial, outcomes, _scores(trial, trial.run_baseline())[0])

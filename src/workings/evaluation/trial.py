@@ -12,7 +12,7 @@ from sklearn.utils import _safe_indexing
 from workings.base.estimator import Estimator, class_positions
 from workings.engines.compiling import Array
 from workings.engines.threads import parallel_map
-from workings.evaluation.baseline import baseline_for, best_constant
+from workings.evaluation.baseline import Majority, Mean, count_rows
 from workings.evaluation.folds import Split, make_folds
 from workings.table.encoded import Encoded
 from workings.table.encoding import learn_table
@@ -20,6 +20,7 @@ from workings.table.schema import Schema
 from workings.table.target import Task
 from workings.table.training import supervised
 
+USUAL_METRICS = {"classification": "accuracy", "regression": "r2"}
 _SECONDS_WORTH_THREADS = 0.002
 
 
@@ -37,6 +38,16 @@ def _is_ours(model: Any) -> bool:
     return isinstance(model, Estimator) and type(model).__module__.startswith("workings.")
 
 
+def _choose_metric(scoring: Any, task: Task) -> tuple[str, Any]:
+    """The metric's name, and its scikit-learn scorer unless it is the usual one for the task."""
+    if scoring is None or scoring == USUAL_METRICS[task]:
+        return USUAL_METRICS[task], None
+    from sklearn.metrics import get_scorer
+
+    name = scoring if isinstance(scoring, str) else getattr(scoring, "__name__", "score")
+    return name, get_scorer(scoring)
+
+
 class Trial:
     """The table is encoded once, yet each fold's model sees no trace of its test rows."""
 
@@ -46,6 +57,7 @@ class Trial:
         y: Any,
         models: Sequence[Any] | None,
         task: Task | None,
+        scoring: Any,
         cv: Any,
         groups: Any,
         sample_weight: Any,
@@ -55,7 +67,7 @@ class Trial:
         if models is None or any(map(_is_ours, models)):
             table = learn_table(X, n_jobs)
         else:  # Other libraries' pipelines take things that are not tables, such as lists of texts.
-            n_rows = X.shape[0] if hasattr(X, "shape") else len(X)
+            n_rows = count_rows(X)
             table = Encoded(Schema(1), n_rows, np.zeros((n_rows, 1)))
         self.data = supervised(table, y, sample_weight, task)
         self.task: Task = "classification" if self.data.n_classes else "regression"
@@ -65,14 +77,18 @@ class Trial:
             raise ValueError(
                 f"The target {target.name!r} is always {only}, so there is nothing to predict."
             )
-        self.folds = make_folds(self.data, cv, groups, seed)
+        self.metric, self._scorer = _choose_metric(scoring, self.task)
+        self.folds = make_folds(self.data, cv, groups, seed, self._scorer is not None)
         self._X, self._seed, self._n_jobs = X, seed, n_jobs
 
     def _seeded(self, model: Any) -> Any:
         model = clone(model)
-        if getattr(model, "random_state", 0) is None:
-            model.random_state = self._seed
-        return model
+        seeds = {
+            name: self._seed
+            for name, value in model.get_params().items()
+            if name.rpartition("__")[2] == "random_state" and value is None
+        }
+        return model.set_params(**seeds) if seeds else model
 
     def _raw(self, rows: Array) -> tuple[Any, Array, dict[str, Array]]:
         """Some rows as the user gave them, their targets, and their weights as a keyword."""
@@ -89,7 +105,7 @@ class Trial:
         X, y, weights = self._raw(np.arange(self.data.n_rows))
         return model.fit(X, y, **weights)
 
-    def _try_fold(self, model: Any, split: Split, scorer: Any) -> Outcome:
+    def _try_fold(self, model: Any, split: Split) -> Outcome:
         classes, started = self.data.target.classes, time.perf_counter()
         if _is_ours(model):
             model.fit_encoded(self.data.fold(split.train))
@@ -106,12 +122,15 @@ class Trial:
             predictions = np.asarray(model.predict(self._raw(split.test)[0])).reshape(-1)
             if classes is not None:
                 predictions = class_positions(predictions, classes)
-        if scorer is None:
-            return Outcome(split.test, predictions, None, seconds)
-        X, y, weights = self._raw(split.test)
-        return Outcome(split.test, predictions, float(scorer(model, X, y, **weights)), seconds)
+        return Outcome(split.test, predictions, self._score(model, split.test), seconds)
 
-    def run(self, model: Any, scorer: Any, on_fold: Callable[[], object]) -> list[Outcome]:
+    def _score(self, model: Any, rows: Array) -> float | None:
+        if self._scorer is None:
+            return None
+        X, y, weights = self._raw(rows)
+        return float(self._scorer(model, X, y, **weights))
+
+    def run(self, model: Any, on_fold: Callable[[], object]) -> list[Outcome]:
         template = self._seeded(model)
         is_plain = _is_ours(model) and not isinstance(
             getattr(model, "random_state", 0), np.random.RandomState
@@ -119,7 +138,7 @@ class Trial:
 
         def try_fold(fold: int) -> Outcome:
             fresh = copy.copy(template) if is_plain else clone(template)
-            outcome = self._try_fold(fresh, self.folds[fold], scorer)
+            outcome = self._try_fold(fresh, self.folds[fold])
             on_fold()
             return outcome
 
@@ -128,15 +147,18 @@ class Trial:
         n_jobs = self._n_jobs if first.fit_seconds > _SECONDS_WORTH_THREADS else 1
         return [first, *parallel_map(try_fold, range(1, len(self.folds)), n_jobs)]
 
-    def run_baseline(self, scorer: Any) -> list[Outcome]:
-        """Always predict the training rows' commonest class, or their mean."""
-        if scorer is not None:
-            return self.run(baseline_for(self.task), scorer, lambda: None)
-        values, weights, outcomes = self.data.target.values, self.data.weights, []
+    def run_baseline(self) -> list[Outcome]:
+        """Always predict the whole table's commonest class, or the training rows' mean.
+
+        In balanced classes, a fold's own commonest class is the rarest in its test rows, so it
+        would score below chance and make any model look good.
+        """
+        target, weights, outcomes = self.data.target, self.data.weights, []
+        model: Any = None if target.classes is None else Majority(target, weights)
         for fold in range(len(self.folds)):
             train, test = self.folds[fold]
-            guess = best_constant(
-                values[train], None if weights is None else weights[train], self.task
-            )
-            outcomes.append(Outcome(test, np.full(len(test), guess), None, 0.0))
+            if target.classes is None:
+                model = Mean(target.values[train], None if weights is None else weights[train])
+            guesses = np.full(len(test), model.guess)
+            outcomes.append(Outcome(test, guesses, self._score(model, test), 0.0))
         return outcomes

@@ -9,7 +9,7 @@ from workings.files.dates import might_be_dates, parse_dates, plain_dates
 from workings.files.grid import Grid
 from workings.files.labels import merge_spellings
 from workings.files.limits import UnreadableError
-from workings.files.numbers import CODE, DECIMAL_MARKS, narrowed, parse_numbers
+from workings.files.numbers import CODE, DECIMAL_MARKS, narrowed, parse_numbers, without_codes
 from workings.files.options import Options
 from workings.files.tokens import ALWAYS_GAPS, GAP_TOKENS, SUSPECT_LABELS
 from workings.notices import listed
@@ -18,6 +18,7 @@ from workings.table.schema import Column, Kind, tidy_label
 # A column of numbers with less text than this share has stray text, rather than labels.
 _MOST_STRAY_SHARE = 0.1
 _FEW_WORDS, _MANY_NUMBERS = 5, 10
+_WITH_UNIT = r"^\s*[-+]?\d[\d.,]*\s?[^\d\s-]{1,8}\s*$"
 _INFINITY = r"(?i)^[-+−]?(?:inf|infinity|∞)$"
 
 Convention = str | bool  # A decimal mark, or whether the day comes first.
@@ -49,6 +50,7 @@ class ColumnTyper:
         if texts.dtype != pl.String:
             if self.kind not in (Kind.NOMINAL, Kind.ORDINAL):
                 return self._already_typed()
+            texts = texts.dt.to_string("iso") if texts.dtype == pl.Duration else texts
             self.texts = texts = narrowed(texts).cast(pl.String)
         self.spellings = texts.drop_nulls().unique(maintain_order=True)
         self.stripped = self.spellings.str.strip_chars()
@@ -60,15 +62,7 @@ class ColumnTyper:
     def _already_typed(self) -> Typed:
         values = self.texts
         if values.dtype.is_numeric():
-            codes = (
-                pl.Series(self.options.missing, dtype=pl.String)
-                .cast(pl.Float64, strict=False)
-                .drop_nulls()
-            )
-            if len(codes):
-                values = values.set(
-                    values.cast(pl.Float64).is_in(codes.to_list()).fill_null(False), None
-                )
+            values = without_codes(values, self.options.missing)
             if values.dtype.is_float() and values.is_infinite().any():
                 raise self._infinity(values.filter(values.is_infinite())[0])
             values = narrowed(values)
@@ -90,7 +84,7 @@ class ColumnTyper:
         parsed: dict[Convention, pl.Series] = {}
         if self.kind != Kind.TIME and (self.kind or cells.head(2000).str.contains(r"^\W*\d").any()):
             marks = [self.options.decimal] if self.options.decimal else DECIMAL_MARKS
-            parsed = {mark: parse_numbers(cells, mark) for mark in marks}
+            parsed = {mark: self._numbers(cells, mark) for mark in marks}
         if not any(2 * values.null_count() < len(cells) for values in parsed.values()) and (
             self.kind == Kind.TIME or (self.kind is None and might_be_dates(cells))
         ):
@@ -100,6 +94,7 @@ class ColumnTyper:
             }
             if not parsed or any(values.is_not_null().any() for values in dates.values()):
                 parsed = dates
+                self._check_year_order(cells)
         if not parsed:
             return self.as_labels()
         best = min(parsed.values(), key=pl.Series.null_count)
@@ -115,6 +110,25 @@ class ColumnTyper:
         return self._converted(
             spellings, {c: v for c, v in parsed.items() if not v.has_nulls()}, is_gap
         )
+
+    def _numbers(self, cells: pl.Series, mark: str) -> pl.Series:
+        numbers = parse_numbers(cells, mark)
+        if self.grid.delimiter or mark == ".":
+            return numbers
+        # Beside text with decimal commas, a workbook may have true numbers.
+        true_numbers = cells.cast(pl.Float64, strict=False).fill_nan(None)
+        return numbers.fill_null(true_numbers)
+
+    def _check_year_order(self, cells: pl.Series) -> None:
+        is_told = self.options.day_first is not None or self.options.habits.day_first is not None
+        if is_told or not cells.str.contains(r"^\d\d-\d\d-\d\d$").all():
+            return
+        if not parse_dates("20" + cells, True).has_nulls():
+            choices = " or ".join(self.options.spell("day_first", flag) for flag in (True, False))
+            raise UnreadableError(
+                f"the column {self.name!r} has dates such as {cells[0]!r}, where the year could "
+                f"come first or last. Write it in full or, if it is last, use {choices}."
+            )
 
     def _without_values(self) -> Typed:
         """Only gaps, or only words such as None that are labels when there are no numbers."""
@@ -163,7 +177,9 @@ class ColumnTyper:
         as_missing = self.options.spell("missing", words[0].strip())
         if self.kind is None and not is_stray:
             typed = self.as_labels()
-            if n_values >= n_words:
+            if words.str.contains(_WITH_UNIT).all() and len(words) > _MANY_NUMBERS:
+                typed.remark = f"{found}, so it is nominal. To have numbers, remove the units."
+            elif n_values >= n_words:
                 typed.remark = (
                     f"{found}{more}, so it is nominal though most of its cells are {what}."
                 )

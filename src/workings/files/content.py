@@ -6,6 +6,7 @@ import io
 import re
 import sys
 import zlib
+from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
@@ -20,13 +21,13 @@ _UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "
 CODE_PAGES = ("cp1252", "cp1251", "cp932", "gb18030")
 
 _SIGNATURES = {b"PAR1": "parquet", b"PK\x03\x04": "xlsx", b"\xd0\xcf\x11\xe0": "xlsx"}
-_TEXT_OPENINGS = {
-    "arff": re.compile(rb"(?:\s*%[^\n]*\n)*\s*@relation\s", re.IGNORECASE),
-    "jsonl": re.compile(rb"\s*(?:\[\s*)?\{\s*[\"}]"),
-    "libsvm": re.compile(
-        rb"(?:#[^\n]*\n)*[-+.\de]+(?:[ \t]+(?:qid|\d+):[-+.\deE]+)+[ \t]*(?:[#\r\n]|$)"
-    ),
+_SUFFIXES = {".arff": "arff", ".jsonl": "jsonl", ".ndjson": "jsonl", ".libsvm": "libsvm"}
+_OPENINGS = {
+    "arff": re.compile(rb"(?:\s*+%[^\n]*+\n)*+\s*@relation\s", re.IGNORECASE),
+    "jsonl": re.compile(rb"\s*+(?:\[\s*)?\{\s*[\"}]"),
 }
+_LIBSVM_LINE = re.compile(rb"[-+.\de]+(?:\s+(?:qid|\d+):[-+.\deE]+)*+")
+_NUMBER_AND_TIME = re.compile(rb"\S+(?:\s+[0-2]?\d:[0-5]\d)*")
 _LONE_RETURN = re.compile(rb"\r[^\n]")
 _BINARY = "it holds binary data, and is not a table in a known format."
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x19]")
@@ -76,8 +77,19 @@ def binary_format(data: bytes) -> str | None:
     return _SIGNATURES.get(data[:4])
 
 
-def text_format(text: bytes) -> str:
-    return next((name for name, opening in _TEXT_OPENINGS.items() if opening.match(text)), "csv")
+def text_format(text: bytes, name: str) -> str:
+    for kind, opening in _OPENINGS.items():
+        if opening.match(text):
+            return kind
+    lines = [
+        line for raw in islice(io.BytesIO(text), 20) if (line := raw.partition(b"#")[0].strip())
+    ]
+    has_pairs = any(
+        _LIBSVM_LINE.fullmatch(line) and not _NUMBER_AND_TIME.fullmatch(line) for line in lines
+    )
+    if has_pairs and _LIBSVM_LINE.fullmatch(lines[0]):
+        return "libsvm"
+    return _SUFFIXES.get(Path(name.lower().removesuffix(".gz")).suffix, "csv")
 
 
 def _decoded(data: bytes, options: Options) -> tuple[bytes, str]:

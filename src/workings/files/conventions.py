@@ -29,7 +29,8 @@ class Conventions:
 
     def __init__(self, columns: list[Typed], grid: Grid, options: Options) -> None:
         self._grid, self._options = grid, options
-        self.decimal = options.decimal or _shown_by(columns, (".", ",")) or options.habits.decimal
+        self._shown = _shown_by(columns, (".", ","))
+        self.decimal = options.decimal or self._shown or options.habits.decimal
         orders = (options.day_first, _shown_by(columns, (True, False)), options.habits.day_first)
         self.day_first = next((order for order in orders if order is not None), None)
 
@@ -47,12 +48,12 @@ class Conventions:
                     f"Use {spell('day_first', True)} or {spell('day_first', False)}."
                 )
             return self.day_first
-        # 1.234 is an ordinary number unless semicolons hint at a country with decimal commas.
-        if "." in column.doubtful_cell and (
-            self._grid.delimiter is None or (self.decimal is None and self._grid.delimiter != ";")
-        ):
-            return "."
-        if self.decimal is None:
+        # 1.234 is an ordinary number, unless the file shows or hints at decimal commas.
+        delimiter, is_point = self._grid.delimiter, "." in cell
+        if is_point and self._shown != "," and delimiter != ";":
+            return "." if self.decimal is None or delimiter in (",", None) else self.decimal
+        # Between commas, a quoted "1,2" could as well be a list, so it proves nothing.
+        if self.decimal is None or (is_point and delimiter == ","):
             raise UnreadableError(
                 f"{where}, where the mark could be a decimal one or could group the "
                 f"thousands. Give the decimal mark: {spell('decimal', '.')} or "

@@ -15,15 +15,19 @@ import polars as pl
 
 from workings.engines.compiling import Array
 from workings.engines.threads import parallel_map, spans
-from workings.files import layout, limits
+from workings.files import limits, margins
+from workings.files.assembly import make_grid
 from workings.files.grid import Grid
-from workings.files.layout import Row
+from workings.files.header import find_header
 from workings.files.limits import UnreadableError
 from workings.files.options import Options
+from workings.files.rows import ROWS_SAMPLED, Row, frame_of, usual_width
 from workings.notices import counted
 
 _DELIMITERS = (",", ";", "\t", "|")
 _SEPARATOR_LINE = re.compile(rb'"?sep=(.)"?[,;\t]*\r?\n', re.IGNORECASE)
+_DECIMAL_COMMA = re.compile(r"-?\d+(?:,\d+)?")
+_WORD = re.compile(r'"[^"]*"|\S+')
 _SAMPLE_BYTES, _DETECTION_BYTES, _ROWS_PER_CHUNK = 1 << 18, 1 << 13, 20_000
 _BYTES_PER_TASK = 1 << 20
 
@@ -62,6 +66,8 @@ def _delimiter_of(text: bytes, offset: int) -> str:
     if len(text) - offset > _DETECTION_BYTES and sample.count("\n") > 1:
         sample = sample[: sample.rindex("\n")]
     lines = [line for line in sample.replace("\r", "").split("\n") if line.strip()]
+    if len(lines) > 1 and "," not in lines[0] and all(map(_DECIMAL_COMMA.fullmatch, lines[1:])):
+        return ";"  # One column, with decimal commas.
     # A delimiter is in nearly every line. Often only one character is.
     common = [mark for mark in _DELIMITERS if 2 * sum(mark in line for line in lines) >= len(lines)]
     if len(common) > 1:
@@ -72,38 +78,39 @@ def _delimiter_of(text: bytes, offset: int) -> str:
     if common:
         return common[0]
     # Blanks separate cells if the lines have as many words each, and are not just short phrases.
-    words = [line.split() for line in lines[len(lines) // 4 :]]
+    words = [_WORD.findall(line) for line in lines[(len(lines) + 2) // 4 :]]
     has_numbers = any(word.strip("-+.").replace(".", "").isdecimal() for word in words[-1])
     is_even = len(set(map(len, words))) == 1 and len(words[-1]) >= (2 if has_numbers else 4)
+    is_even |= len(words[-1]) > 1 and lines[0].startswith('"') and '" "' in lines[0]
     if is_even and (len(lines[0].split()) > 1 or len(words[-1]) > 4):
         return " "
     return next((mark for mark in _DELIMITERS if mark in lines[0]), ",")
 
 
-def _head(text: bytes, offset: int, delimiter: str, first_line: int) -> list[Row]:
+def _head(text: bytes, offset: int, delimiter: str, first_line: int, n_titles: int) -> list[Row]:
     line_end = text.find(b"\n", offset)
     if delimiter != " ":  # Before a line of millions of cells is split.
         limits.check_shape(
             0, text.count(delimiter.encode(), offset, line_end % (len(text) + 1)) + 1
         )
     rows, size = [], 0
-    for row in islice(
-        _rows(_lines_of(text, offset), delimiter, first_line), 50 * layout.ROWS_SAMPLED
-    ):
+    for row in islice(_rows(_lines_of(text, offset), delimiter, first_line), 50 * ROWS_SAMPLED):
         limits.check_shape(0, len(row.cells))
         rows.append(row)
         size += sum(map(len, row.cells))
-        if size and (len(rows) >= layout.ROWS_SAMPLED or (size > _SAMPLE_BYTES and len(rows) > 20)):
+        if size and (
+            len(rows) >= ROWS_SAMPLED + n_titles or (size > _SAMPLE_BYTES and len(rows) > 20)
+        ):
             break
     if not any(row.filled for row in rows):
         raise UnreadableError("it is empty.")
     return rows
 
 
-def _tail(text: bytes, stop: int, delimiter: str, n_lines: int) -> list[Row]:
+def _tail(text: bytes, stop: int, delimiter: str, lines: range, options: Options) -> list[Row]:
     """The last lines, each read on its own, as far back as they can be."""
     rows = []
-    for line in range(n_lines, max(n_lines - layout.MOST_FOOTER_ROWS, 0), -1):
+    for line in lines[::-1][: margins.MOST_FOOTER_ROWS + (options.footer_rows or 0)]:
         start = text.rfind(b"\n", 0, stop) + 1
         if text.count(b'"', start, stop) % 2:  # It may be the end of a cell with several lines.
             break
@@ -181,9 +188,9 @@ def _parse_any(rows: Iterator[Row], width: int, like: str) -> tuple[pl.DataFrame
         for row in rows
         if len(row.cells) == width or row.filled
     )
-    chunks = [layout.frame_of([], width)]
+    chunks = [frame_of([], width)]
     while chunk := list(islice(full, _ROWS_PER_CHUNK)):
-        chunks.append(layout.frame_of(chunk, width))
+        chunks.append(frame_of(chunk, width))
     frames, lines = zip(*chunks, strict=True)
     return pl.concat(frames, rechunk=True), np.concatenate(lines)
 
@@ -191,8 +198,8 @@ def _parse_any(rows: Iterator[Row], width: int, like: str) -> tuple[pl.DataFrame
 def _width(header: Row | None, body: list[Row]) -> int:
     """The header's, unless it only differs from the rows by empty cells at the end."""
     if header is None or not body:
-        return len(header.cells) if header else layout.usual_width(body)
-    usual = layout.usual_width(body)
+        return len(header.cells) if header else usual_width(body)
+    usual = usual_width(body)
     return (
         usual
         if header.extent <= usual and max(row.extent for row in body) <= len(header.cells)
@@ -200,13 +207,12 @@ def _width(header: Row | None, body: list[Row]) -> int:
     )
 
 
-def _header_of(head: list[Row], options: Options) -> Row | None:
-    if not layout.has_header(head, options):
-        return None
-    header, *rows = head
-    # R writes no name above its row numbers. Any other short header is a fault, found later.
+def _with_row_names(header: Row, rows: list[Row], is_quoted: bool) -> Row:
+    """R writes no name above its row names. Any other short header is a fault, found later."""
+    names = [row.cell(0) for row in rows]
     is_short = bool(rows) and all(row.extent == len(header.cells) + 1 for row in rows[:3])
-    if is_short and all(row.cells[0].strip() == str(n) for n, row in enumerate(rows, 1)):
+    is_numbered = names == [str(number) for number in range(1, len(rows) + 1)]
+    if is_short and (is_numbered or (is_quoted and len(set(names)) == len(names))):
         return Row(header.line, ["", *header.cells])
     return header
 
@@ -215,7 +221,7 @@ def _parse_body(
     text: bytes, stop: int, lines: Array, delimiter: str, width: int, like: str
 ) -> tuple[pl.DataFrame, Array]:
     if not len(lines):
-        return layout.frame_of([], width)
+        return frame_of([], width)
     body = slice(_start_of_line(text, lines[0]), stop)
     if (
         delimiter != " "
@@ -234,28 +240,36 @@ def read_delimited(text: bytes, options: Options) -> Grid:
     delimiter = delimiter or _delimiter_of(text, offset)
     stop = len(text) - len(ending := text[-_SAMPLE_BYTES:]) + len(ending.rstrip(b"\r\n"))
     last_line = _count(text, "\n", slice(0, stop)) + 1
-    head, tail = (
-        _head(text, offset, delimiter, 1 + bool(declared)),
-        _tail(text, stop, delimiter, last_line),
-    )
-
-    n_titles = layout.count_title_rows(head)
+    head = _head(text, offset, delimiter, 1 + bool(declared), options.title_rows or 0)
+    n_titles = margins.count_title_rows(head, options)
     titles, head = head[:n_titles], head[n_titles:]
-    footer = tail[len(tail) - layout.count_footer_rows(tail, head) :] if tail else []
+    if not any(row.filled for row in head):
+        raise UnreadableError("it has no rows of data.")
+    tail = _tail(text, stop, delimiter, range(head[0].line + 1, last_line + 1), options)
+    footer = tail[len(tail) - margins.count_footer_rows(tail, head, options) :]
     for _ in footer:
         stop, last_line = text.rindex(b"\n", 0, stop), last_line - 1
     stop -= text.endswith(b"\r", 0, stop)
-    head = [row for row in head if row.filled and row.line <= last_line]
-    header = _header_of(head, options)
-    sample = head[bool(header) :]
+    notes = margins.skipped_note(titles, "title", "line", options)
+    notes += margins.skipped_note(footer, "footer", "line", options)
+
+    head = [row for row in head if row.line <= last_line]
+    filled = [row for row in head if row.filled]
+    if not filled:
+        raise UnreadableError("it has no rows of data.")
+    header = find_header(filled, options, "line", notes)
+    sample = filled[bool(header) :]
+    first_line = filled[0].line
+    if header:
+        is_quoted = text.startswith(b'"', _start_of_line(text, header.line))
+        header = _with_row_names(header, sample, is_quoted)
+        first_line = next((row.line for row in head if row.line > header.line), last_line + 1)
     width = _width(header, sample)
     limits.check_shape(last_line, width)
 
-    lines = np.arange(sample[0].line if sample else last_line + 1, last_line + 1)
+    lines = np.arange(first_line, last_line + 1)
     like = "the header has" if header else "most lines have"
     cells, lines = _parse_body(text, stop, lines, delimiter, width, like)
-    notes = layout.skipped_note(titles, "title", "line")
-    notes += layout.skipped_note(footer, "footer", "line")
-    grid = layout.make_grid(cells, lines, header, options, "line", notes)
+    grid = make_grid(cells, lines, header, options, "line", notes)
     grid.delimiter = delimiter
     return grid

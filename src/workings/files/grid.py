@@ -18,6 +18,7 @@ class Grid:
     declared: Mapping[str, Kind] = field(default_factory=dict)
     has_header: bool = True
     delimiter: str | None = None  # None if numbers were not typed by hand, so a point is a point.
+    doubt: str = ""  # A guess that could be the real cause of a later error.
     weight_column: str | None = None
 
     def place_of(self, column: pl.Series, value: object) -> str:

@@ -1,5 +1,7 @@
 """Numbers as people write them: either decimal mark, grouped digits, currencies and percents."""
 
+from collections.abc import Sequence
+
 import polars as pl
 
 DECIMAL_MARKS = (".", ",")
@@ -24,6 +26,11 @@ def _pattern(mark: str) -> str:
     return rf"^(?:{amount}|[-−]{_CURRENCY}{digits}|\({amount}\))$"
 
 
+def unambiguous(number: str) -> str:
+    """A number that a program wrote, with a 0 added if its point could pass for grouping."""
+    return f"{number}0" if number[-4:-3] == "." and len(number) <= 8 else number
+
+
 def parse_numbers(texts: pl.Series, mark: str) -> pl.Series:
     """Each text as a number under one decimal mark, or null. 12% is 0.12, and (5) is −5."""
     text = pl.first()
@@ -36,10 +43,21 @@ def parse_numbers(texts: pl.Series, mark: str) -> pl.Series:
     )
 
 
+def without_codes(numbers: pl.Series, missing: Sequence[str]) -> pl.Series:
+    """With the numbers that stand for missing taken out, however they were spelled."""
+    codes = pl.Series(missing, dtype=pl.String).cast(pl.Float64, strict=False).drop_nulls()
+    if not len(codes) or not numbers.dtype.is_numeric():
+        return numbers
+    common = numbers.dtype if numbers.dtype.is_float() else pl.Float64()
+    is_code = numbers.cast(common).is_in(codes.cast(common).implode())
+    return narrowed(numbers.clone().scatter(is_code.arg_true(), None))
+
+
 def narrowed(numbers: pl.Series) -> pl.Series:
     """Whole numbers as integers, so that 12 and 12.0 give the same table."""
     if not numbers.dtype.is_float():
         return numbers
+    numbers = numbers.cast(pl.Float32) if numbers.dtype == pl.Float16 else numbers
     numbers = numbers.fill_nan(None) if numbers.is_nan().any() else numbers
     is_whole = all(
         ((part == part.floor()) & (part.abs() < 2**53)).all()

@@ -55,6 +55,8 @@ class Options:
     day_first: bool | None = None
     keep_case: bool = False
     format: str | None = None
+    title_rows: int | None = None
+    footer_rows: int | None = None
     # Of the model that the table is for.
     schema: Schema | None = None
     target: str | None = None
@@ -66,6 +68,8 @@ class Options:
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):
             raise ValueError(f"The decimal mark must be '.' or ',', not {self.decimal!r}.")
+        if min(self.title_rows or 0, self.footer_rows or 0) < 0:
+            raise ValueError("The number of title or footer rows cannot be negative.")
         if self.format not in (None, *FORMATS):
             raise ValueError(
                 f"There is no format {self.format!r}. {suggestion(str(self.format), FORMATS)}"
@@ -94,7 +98,10 @@ class Options:
         if isinstance(value, bool):
             opposite = "month-first" if name == "day_first" else f"no-{name}"
             return "--" + (name.replace("_", "-") if value else opposite)
-        return f"--{name} {shlex.quote(value[:60])}"
+        text = str(value)[:60]
+        if name in ("nominal", "ignore", "keep") and "," in text:
+            text = f'"{text}"'
+        return f"--{name.replace('_', '-')} {shlex.quote(text)}"
 
 
 def find_name(wanted: str, names: Iterable[str], what: str = "column") -> str:

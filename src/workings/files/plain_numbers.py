@@ -34,21 +34,18 @@ def _likely_numbers(
         head, (cell.cast(pl.Int64, strict=False).count() == cell.count()) & (cell.count() > 0)
     )
     pointed = head[:, _where(head, cell.str.contains(".", literal=True).any())]
-    # One number such as 0.5 shows that the file's points are decimal ones.
-    shows_point = not by_hand or _where(pointed, ~cell.str.contains(MAYBE_GROUPED).all())
-    return whole, pointed.columns if options.decimal == "." or (
-        shows_point and not options.decimal
-    ) else []
+    # One number such as 0.5 shows that a point is a decimal one, and in CSV that all of them are.
+    shown = _where(pointed, ~cell.str.contains(MAYBE_GROUPED).all())
+    if options.decimal == "." or (by_hand and shown and not options.decimal):
+        return whole, pointed.columns
+    return whole, [] if by_hand else shown
 
 
 def plain_numbers(texts: pl.DataFrame, options: Options, by_hand: bool) -> dict[str, Typed]:
     """`by_hand` says whether people may have written the numbers, in their own country's way."""
     if not texts.width:
         return {}
-    # By position, since polars would take a name such as ^a$ or * for a pattern.
-    names, cell = texts.columns, pl.all()
-    texts = texts.clone()
-    texts.columns = list(map(str, range(len(names))))
+    cell = pl.all()
     if options.missing:
         texts = texts.select(pl.when(~cell.is_in(list(options.missing))).then(cell))
     whole, pointed = _likely_numbers(texts, ["", *GAP_TOKENS], options, by_hand)
@@ -73,5 +70,5 @@ def plain_numbers(texts: pl.DataFrame, options: Options, by_hand: bool) -> dict[
         if numbers.null_count() > column.null_count():
             tokens = column.filter(numbers.is_null()).unique().drop_nulls().to_list()
         if GAP_TOKENS.issuperset(tokens := sorted(filter(None, tokens))):
-            found[names[int(numbers.name)]] = Typed({convention: numbers}, gap_tokens=tokens)
+            found[numbers.name] = Typed({convention: numbers}, gap_tokens=tokens)
     return found

@@ -3,7 +3,7 @@
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import IO, Any
 
@@ -15,6 +15,7 @@ from workings.files.column_types import ColumnTyper, Typed
 from workings.files.conventions import Conventions
 from workings.files.grid import Grid
 from workings.files.limits import UnreadableError
+from workings.files.numbers import without_codes
 from workings.files.options import Habits, Options, find_name
 from workings.files.plain_numbers import plain_numbers
 from workings.notices import listed, warn
@@ -43,7 +44,7 @@ def _read_grid(source: Source, options: Options) -> tuple[Grid, str | None]:
     kind, encoding = options.format or content.binary_format(data), None
     if kind not in ("parquet", "xlsx"):
         data, encoding = content.as_utf8(data, options)
-        kind = kind or content.text_format(data)
+        kind = kind or content.text_format(data, content.name_of(source))
     for name, owner in (("sheet", "xlsx"), ("delimiter", "csv")):
         if getattr(options, name) is not None and kind != owner:
             raise UnreadableError(f"it is in {kind} format, which has no {name} to choose.")
@@ -154,9 +155,11 @@ def _type_columns(grid: Grid, encoding: str | None, options: Options) -> Reading
             return fallback
 
     def type_column(name: str) -> Typed:
+        # A column that only passes through a prediction keeps its spellings.
+        own = replace(options, keep_case=True) if renamed and name not in renamed else options
         return or_as_text(
             name,
-            ColumnTyper(texts[name], wanted.get(name), grid, options).type,
+            ColumnTyper(texts[name], wanted.get(name), grid, own).type,
             Typed({None: texts[name]}),
         )
 
@@ -171,10 +174,12 @@ def _type_columns(grid: Grid, encoding: str | None, options: Options) -> Reading
     n_jobs = None if grid.cells.height > _ROWS_WORTH_THREADS else 1
     typed |= zip(others, parallel_map(type_column, others, n_jobs), strict=True)
     columns = {name: typed[name] for name in texts}
-    conventions = Conventions(list(columns.values()), grid, options)
+    used = {name: column for name, column in columns.items() if not renamed or name in renamed}
+    conventions = Conventions(list(used.values()), grid, options)
 
     def settled(name: str) -> pl.Series:
-        return columns[name].readings[conventions.choose(columns[name], texts[name])]
+        values = columns[name].readings[conventions.choose(columns[name], texts[name])]
+        return without_codes(values, options.missing)
 
     series = [
         or_as_text(name, partial(settled, name), texts[name]).alias(renamed.get(name, name))
@@ -191,7 +196,7 @@ def _type_columns(grid: Grid, encoding: str | None, options: Options) -> Reading
         notes.append("Read the comma as the decimal mark.")
     notes += [
         *grid.notes,
-        *_notes({n: c for n, c in columns.items() if not renamed or n in renamed}, options),
+        *_notes(used, options),
     ]
     habits = Habits(
         list(options.missing),
@@ -204,16 +209,31 @@ def _type_columns(grid: Grid, encoding: str | None, options: Options) -> Reading
     return Reading(pl.DataFrame(series), grid, notes, problems, habits)
 
 
+def _rename_patterns(grid: Grid) -> None:
+    """polars takes the names * and ^…$ for patterns, so a frame cannot usefully have them."""
+    names = grid.cells.columns
+    for position, name in enumerate(names):
+        if name == "*" or (name.startswith("^") and name.endswith("$")):
+            while names[position] in grid.cells.columns:
+                names[position] += "_"
+            grid.declared = {
+                names[position] if n == name else n: k for n, k in grid.declared.items()
+            }
+            grid.notes.append(f"The column {name!r} was named {names[position]!r}.")
+    grid.cells.columns = names
+
+
 def read_file(source: Source, options: Options) -> Reading:
+    doubt = ""
     try:
         grid, encoding = _read_grid(source, options)
         if not grid.cells.height or not grid.cells.width:
-            raise UnreadableError(
-                "it has no rows of data." if grid.cells.width else "it has no columns."
-            )
+            raise UnreadableError("it has no rows of data.")
+        doubt = grid.doubt
+        _rename_patterns(grid)
         return _type_columns(grid, encoding, options)
     except UnreadableError as error:
-        raise ValueError(f"{content.name_of(source)}: {error}") from None
+        raise ValueError(f"{content.name_of(source)}: {error} {doubt}".rstrip()) from None
 
 
 def _as_list(values: str | Sequence[Any]) -> list[str]:
@@ -235,6 +255,8 @@ def read_table(
     day_first: bool | None = None,
     keep_case: bool = False,
     format: str | None = None,
+    title_rows: int | None = None,
+    footer_rows: int | None = None,
     like: Any = None,
 ) -> pl.DataFrame:
     """Read a file as a polars frame, typing each column from all its rows.
@@ -266,6 +288,8 @@ def read_table(
     keep_case : bool, default=False
         Keep labels that differ by case apart.
     format : {"csv", "arff", "xlsx", "parquet", "jsonl", "libsvm"}, optional
+    title_rows, footer_rows : int, optional
+        How many rows to skip above the table, and below it. 0 keeps every row.
     like : fitted estimator, optional
         Type the columns as this model's were in training, however few rows the file has.
 
@@ -279,7 +303,17 @@ def read_table(
     """
     names = (_as_list(nominal), ordinal or {}, _as_list(missing), _as_list(ignore))
     options = Options(
-        *names, encoding, header, sheet, delimiter, decimal, day_first, keep_case, format
+        *names,
+        encoding,
+        header,
+        sheet,
+        delimiter,
+        decimal,
+        day_first,
+        keep_case,
+        format,
+        title_rows,
+        footer_rows,
     )
     if like is not None:
         like.require_fitted()

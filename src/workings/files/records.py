@@ -10,6 +10,7 @@ import polars as pl
 from workings.files import limits
 from workings.files.grid import Grid
 from workings.files.limits import UnreadableError
+from workings.files.numbers import unambiguous
 from workings.files.options import Options
 from workings.notices import listed
 from workings.table.schema import Kind
@@ -29,6 +30,12 @@ def _refuse_nested(cells: pl.DataFrame, options: Options) -> pl.DataFrame:
     return cells.with_columns(pl.lit(None, pl.String).alias(name) for name in nested)
 
 
+def _plain(column: pl.Series) -> pl.Series:
+    if column.dtype == pl.Categorical:
+        return column.cast(pl.String)
+    return column.ext.storage() if isinstance(column.dtype, pl.BaseExtension) else column
+
+
 def read_parquet(data: bytes, options: Options) -> Grid:
     try:
         scan = pl.scan_parquet(io.BytesIO(data))
@@ -38,13 +45,13 @@ def read_parquet(data: bytes, options: Options) -> Grid:
         raise UnreadableError(
             f"it is not a whole Parquet file ({str(error).splitlines()[0]})."
         ) from None
-    cells = cells.with_columns(pl.col(pl.Categorical).cast(pl.String))
+    cells = pl.DataFrame([_plain(column) for column in cells])
     return Grid(cells, np.arange(1, cells.height + 1), "row")
 
 
 def read_json_lines(text: bytes, options: Options) -> Grid:
     """Also takes one JSON array of objects. Numbers keep their spelling, to be typed as in CSV."""
-    decode = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str).decode
+    decode = json.JSONDecoder(parse_float=unambiguous, parse_int=str, parse_constant=str).decode
     is_array = text.lstrip()[:1] == b"["
     columns: dict[str, list[object]] = {}
     lines: list[int] = []

@@ -8,11 +8,14 @@ from typing import Any
 
 from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
-from workings.files import layout, limits
+from workings.files import limits, margins
+from workings.files.assembly import make_grid
 from workings.files.grid import Grid
-from workings.files.layout import Row
+from workings.files.header import find_header
 from workings.files.limits import UnreadableError
+from workings.files.numbers import unambiguous
 from workings.files.options import Options, find_name
+from workings.files.rows import ROWS_SAMPLED, Row, frame_of
 from workings.notices import listed
 
 _FAR_COLUMN, _ROW = re.compile(rb' r="([A-Z]{2,3})\d'), re.compile(rb'row r="(\d{1,9})"')
@@ -23,6 +26,8 @@ def _check_extent(data: bytes) -> None:
     """The library holds a sheet as a full rectangle, so one far-off cell could exhaust memory."""
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         limits.check_size(sum(member.file_size for member in archive.infolist()))
+        if not {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):
+            raise UnreadableError("it is a zip archive, not a workbook. Unpack it first.")
         for name in archive.namelist():
             if name.startswith("xl/worksheets/") and name.endswith(".xml"):
                 sheet = archive.read(name)
@@ -46,9 +51,9 @@ def _text(cell: Any) -> str:
         case bool():
             return "TRUE" if cell else "FALSE"
         case float():
-            return repr(cell).removesuffix(".0")
+            return unambiguous(repr(cell).removesuffix(".0"))
         case datetime.timedelta():
-            return repr(cell.total_seconds())
+            return _text(cell.total_seconds())
         case int() | datetime.date() | datetime.time():
             return str(cell)
     return str(cell.value)  # An error, such as #DIV/0!.
@@ -99,15 +104,17 @@ def read_workbook(data: bytes, options: Options) -> Grid:
         Row(line, list(map(_text, cells)))
         for line, cells in enumerate(values, (sheet.start or (0,))[0] + 1)
     ]
-    if not any(row.filled for row in rows[: layout.ROWS_SAMPLED]):
+    if not any(row.filled for row in rows[:ROWS_SAMPLED]):
         raise UnreadableError(f"the sheet {sheet.name!r} is empty.")
-    start = layout.count_title_rows(rows[: layout.ROWS_SAMPLED])
-    head = rows[start : start + layout.ROWS_SAMPLED]
-    stop = len(rows) - layout.count_footer_rows(rows[start:][-layout.MOST_FOOTER_ROWS :], head)
-    head = [row for row in head[: stop - start] if row.filled]
-    header = head[0] if layout.has_header(head, options) else None
-    notes += layout.skipped_note(rows[:start], "title", "row") + layout.skipped_note(
-        rows[stop:], "footer", "row"
-    )
-    cells, lines = layout.frame_of(rows[start + bool(header) : stop], len(rows[0].cells))
-    return layout.make_grid(cells, lines, header, options, "row", notes)
+    start = margins.count_title_rows(rows[: ROWS_SAMPLED + (options.title_rows or 0)], options)
+    titles, rows = rows[:start], rows[start:]
+    last_rows = rows[1:][-margins.MOST_FOOTER_ROWS - (options.footer_rows or 0) :]
+    if not any(row.filled for row in rows[:ROWS_SAMPLED]):
+        raise UnreadableError("it has no rows of data.")
+    stop = len(rows) - margins.count_footer_rows(last_rows, rows[:ROWS_SAMPLED], options)
+    notes += margins.skipped_note(titles, "title", "row", options)
+    notes += margins.skipped_note(rows[stop:], "footer", "row", options)
+    head = [row for row in rows[: min(stop, ROWS_SAMPLED)] if row.filled] or rows[:1]
+    header = find_header(head, options, "row", notes)
+    body = [row for row in rows[:stop] if row.line >= head[0].line + bool(header)]
+    return make_grid(*frame_of(body, len(rows[0].cells)), header, options, "row", notes)

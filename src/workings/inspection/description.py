@@ -14,13 +14,14 @@ from workings.inspection.screening import count_repeats, giveaways, useless_reas
 from workings.notices import counted
 from workings.steps.blocks import Block, Cell, Step, Table, Text, left_out
 from workings.steps.expressions import Number
+from workings.steps.text import WIDTH
 from workings.steps.working import Working
 from workings.table.columns import is_instance, label_text, read_column
 from workings.table.schema import Kind
 from workings.table.sources import open_source
 from workings.table.target import read_target
 
-_MOST_LEVELS_LISTED, _MOST_COLUMNS_PRINTED, _VALUES_WIDTH = 20, 200, 40
+_MOST_LEVELS_LISTED, _MOST_COLUMNS_PRINTED, _LEAST_VALUES_WIDTH = 20, 200, 25
 _USELESS = {
     "empty": "has no values",
     "constant": "has the same value in every row",
@@ -41,8 +42,7 @@ class ColumnSummary:
     level_counts: list[int] | None
     problems: list[str]
 
-    @property
-    def values(self) -> str:
+    def values(self, width: int) -> str:
         if self.levels is None:
             return "" if self.least is None else f"{self.least} to {self.greatest}"
         if self.kind == Kind.ORDINAL:
@@ -52,9 +52,9 @@ class ColumnSummary:
                 f"{level} {n:,}"
                 for level, n in zip(self.levels, self.level_counts or (), strict=True)
             )
-        if len(text) <= _VALUES_WIDTH:
+        if len(text) <= width:
             return text
-        whole_levels, comma, rest = text[: _VALUES_WIDTH - 1].rpartition(", ")
+        whole_levels, comma, rest = text[: width - 1].rpartition(", ")
         return f"{whole_levels}, …" if comma else f"{rest}…"
 
 
@@ -85,8 +85,13 @@ class Description:
 
     def _document(self) -> Working:
         shown = self.columns[:_MOST_COLUMNS_PRINTED]
+        longest = max(len(column.column) for column in shown)
+        width = max(
+            WIDTH - longest - len("  continuous  gaps  distinct  ") - 2, _LEAST_VALUES_WIDTH
+        )
         rows: list[list[Cell]] = [
-            [c.column, c.kind, Number(c.missing), Number(c.distinct), c.values] for c in shown
+            [c.column, c.kind, Number(c.missing), Number(c.distinct), c.values(width)]
+            for c in shown
         ]
         table = Table(["column", "kind", "gaps", "distinct", "values"], rows)
         steps = [Step("Columns", [table, *left_out(len(self.columns), len(shown), "columns")])]

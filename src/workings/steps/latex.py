@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 _PREAMBLE = r"""\documentclass{article}
 \usepackage[margin=2cm]{geometry}
-\usepackage{amsmath,longtable}
+\usepackage{amsmath}
 \setlength{\parindent}{0pt}
 \setlength{\parskip}{4pt}
 \begin{document}"""
@@ -85,7 +85,8 @@ class _LatexNotation(Notation):
         return rf"\text{{{_escaped(text)}}}"
 
     def fraction(self, top: str, bottom: str) -> str:
-        return rf"\frac{{{top}}}{{{bottom}}}"
+        is_simple = (top + bottom).count("\\") <= 2
+        return rf"\{'frac' if is_simple else 'dfrac'}{{{top}}}{{{bottom}}}"
 
     def power(self, base: str, exponent: str) -> str:
         return f"{{{base}}}^{{{exponent}}}"
@@ -123,10 +124,8 @@ def _block(block: Block, notation: Notation) -> str:
             layout = "".join("r" if numeric else "l" for numeric in block.numeric_columns)
             rows = [block.header, *block.rows]
             header, *body = (" & ".join(_cell(c, notation) for c in row) + r" \\" for row in rows)
-            opening = (
-                rf"{{\small\renewcommand{{\arraystretch}}{{1.3}}\begin{{longtable}}[l]{{{layout}}}"
-            )
-            return "\n".join([opening, header + r" \hline\endhead", *body, r"\end{longtable}}"])
+            opening = rf"{{\small\renewcommand{{\arraystretch}}{{1.3}}\begin{{tabular}}{{{layout}}}"
+            return "\n".join([opening, header + r" \hline", *body, r"\end{tabular}\par\medskip}"])
         case Listing():
             lines = (r"\mbox{}" + _escaped(line).replace(" ", r"\ ") for line in block.lines)
             return "{\\ttfamily\\small\\raggedright\n" + " \\\\\n".join(lines) + "\\par}"

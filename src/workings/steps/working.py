@@ -49,7 +49,7 @@ class Working:
     def to_latex(self, standalone: bool = True) -> str:
         """A document for pdflatex or, if not `standalone`, a part to put in one.
 
-        The part needs the packages amsmath and longtable.
+        The part needs the package amsmath.
         """
         return latex.render(self, standalone)
 

@@ -83,7 +83,7 @@ def _from_pandas(series: Any) -> RawColumn:
 def _from_polars(series: Any) -> RawColumn:
     import polars as pl
 
-    dtype = series.dtype
+    series, dtype = series.alias("values"), series.dtype  # A name such as * would be a pattern.
     if dtype == pl.Enum:
         return RawColumn(Kind.ORDINAL, _polars_codes(series), dtype.categories.to_list())
     if dtype == pl.Categorical or dtype == pl.String:

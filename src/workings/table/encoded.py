@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from workings.engines.compiling import Array
-from workings.table.schema import Column, Kind, Schema
+from workings.table.schema import Column, Kind, Schema, label_key
 
 EVERY_ROW = slice(None)
 
@@ -18,8 +18,11 @@ def recode(codes: Array, new_codes: Array) -> Array:
 
 
 def codes_in(column: Column, labels: Sequence[str]) -> Array:
-    """Each label's code in a column, or NaN if it is not one of its levels."""
-    return np.array([column.code_of.get(label, np.nan) for label in labels], np.float32)
+    """Each label's code in a column, failing that despite case and padding, or else NaN."""
+    codes = np.array([column.code_of.get(label, np.nan) for label in labels], np.float32)
+    for position in np.flatnonzero(np.isnan(codes)).tolist():
+        codes[position] = column.code_of_key.get(label_key(labels[position]), np.nan)
+    return codes
 
 
 @dataclass(frozen=True)

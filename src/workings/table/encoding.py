@@ -14,7 +14,7 @@ from workings.engines.threads import parallel_map
 from workings.notices import listed, warn
 from workings.table.columns import RawColumn, label_text, read_column
 from workings.table.encoded import Encoded, codes_in
-from workings.table.schema import CONTINUOUS, Column, Kind, Schema, label_key
+from workings.table.schema import CONTINUOUS, Column, Kind, Schema
 from workings.table.sources import Source, open_source
 
 _ROWS_WORTH_THREADS = 10_000
@@ -181,10 +181,9 @@ def _encode_labels(raw: RawColumn, column: Column) -> tuple[Array, list[str], li
     codes = codes_in(column, texts)
     strangers: list[str] = []
     respelled: list[str] = []
-    if np.isnan(codes).any():
+    if any(text not in column.code_of for text in texts):
         for position in _used_codes(raw):
             if texts[position] not in column.code_of:
-                codes[position] = column.code_of_key.get(label_key(texts[position]), np.nan)
                 (strangers if np.isnan(codes[position]) else respelled).append(texts[position])
     return (
         np.append(codes, np.float32(np.nan)).take(raw.values),

@@ -45,7 +45,7 @@ class Target(NamedTuple):
         return Target(self.name, codes[self.values], self.classes[used])
 
 
-def _one_column(y: Any) -> Any:
+def one_column(y: Any) -> Any:
     if y is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
     if is_instance(y, "pandas", "Series") or is_instance(y, "polars", "Series"):
@@ -57,7 +57,7 @@ def _one_column(y: Any) -> Any:
         if isinstance(native, nw.Series):
             return native.to_polars()
         if isinstance(native, nw.DataFrame) and native.shape[1] == 1:
-            return _one_column(native[:, 0].to_native())
+            return one_column(native[:, 0].to_native())
     array = np.array(y, object) if isinstance(y, list | tuple) else np.asarray(y)
     if array.ndim == 2 and array.shape[1] == 1:
         message = "A column-vector y was passed when a 1d array was expected."
@@ -69,7 +69,7 @@ def _one_column(y: Any) -> Any:
 
 
 def _read(y: Any) -> tuple[str, RawColumn, Any]:
-    column = _one_column(y)
+    column = one_column(y)
     if not len(column):
         raise ValueError("The target is empty.")
     name, raw = getattr(column, "name", None), read_column(column)

@@ -22,7 +22,7 @@ _MOST_NODES, _MOST_LINES = 25, 60
 _IMPURITY = {
     records.GINI: "Gini is 1 minus the sum of the squared class shares.",
     records.ENTROPY: "H is entropy, in bits: logs are to base 2.",
-    records.SQUARED_ERROR: "Var is the sum of squared differences from the mean, over the rows.",
+    records.SQUARED_ERROR: "Var is the mean squared difference from the rows' mean.",
 }
 
 
@@ -57,6 +57,7 @@ def _conventions(model: Any, data: TrainingData, fit: TreeFit) -> Iterator[str]:
         yield (
             "A row with a missing value is shared among the branches, in proportion to their rows."
         )
+        yield "Gain is then worked out on the known rows, and scaled by their share."
     if data.weights is not None or model.class_weight is not None:
         yield "Counts are sums of weights."
 

@@ -15,7 +15,7 @@ from workings.engines.trees.raising import Hearing, prune_and_raise
 from workings.engines.trees.statistics import rebuild
 from workings.engines.trees.thresholds import lower_to_training_values, place_thresholds
 from workings.table.training import TrainingData
-from workings.trees.settings import Sample, growth_rules, pose
+from workings.trees.settings import Sample, growth_rules, pose, row_sizes
 from workings.trees.structure import Tree
 
 
@@ -89,11 +89,6 @@ class TreeFit:
             )
 
 
-def _row_sizes(weights: Array | None) -> Array | None:
-    """Whole-number weights stand for that many rows. Under any others a row is one row."""
-    return weights if weights is not None and (weights == np.floor(weights)).all() else None
-
-
 def _hold_out(data: TrainingData, masses: Array, fraction: float, random: Any) -> Array:
     """A random share of the rows, and of each class, but never a class's only row."""
     rows = random.permutation(np.flatnonzero(masses))
@@ -111,7 +106,7 @@ def _hold_out(data: TrainingData, masses: Array, fraction: float, random: Any) -
 
 
 def fit_tree(model: Any, data: TrainingData) -> TreeFit:
-    given, sizes = row_masses(data, model.class_weight), _row_sizes(data.weights)
+    given, sizes = row_masses(data, model.class_weight), row_sizes(data.weights)
     masses = np.broadcast_to(1.0, data.n_rows) if given is None else given
     is_random = model.max_features is not None or model.pruning == "reduced_error"
     random = check_random_state(model.random_state) if is_random else None

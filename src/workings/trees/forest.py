@@ -33,6 +33,7 @@ from workings.trees.settings import (
     Sample,
     growth_rules,
     pose,
+    row_sizes,
 )
 from workings.trees.structure import Tree
 
@@ -98,9 +99,7 @@ class BaseForest(Estimator):
         class_weight = (None if self.bootstrap else "balanced") if per_sample else self.class_weight
         masses = row_masses(data, class_weight)
         total = data.n_rows if masses is None else float(masses.sum())
-        lottery = (
-            Lottery.of(data.n_rows, self._n_draws(data, total), masses) if self.bootstrap else None
-        )
+        lottery = Lottery.of(data.n_rows, self._n_draws(data), masses) if self.bootstrap else None
 
         sample = Sample(data.n_rows, total if lottery is None else lottery.n_draws)
         rules = growth_rules(self, data, sample)
@@ -125,11 +124,12 @@ class BaseForest(Estimator):
             self._score_out_of_bag(data, outputs)
         return lottery
 
-    def _n_draws(self, data: TrainingData, total_mass: float) -> int:
+    def _n_draws(self, data: TrainingData) -> int:
         if self.max_samples is None:
             return data.n_rows
-        is_share = isinstance(self.max_samples, float | np.floating)
-        count = max(int(self.max_samples * (total_mass if is_share else 1)), 1)
+        is_share, sizes = isinstance(self.max_samples, float | np.floating), row_sizes(data.weights)
+        n_rows = data.n_rows if sizes is None else sizes.sum()
+        count = max(int(self.max_samples * (n_rows if is_share else 1)), 1)
         if count >= 2**31:
             raise ValueError(
                 f"max_samples asks for {count:,} draws a tree. The limit is 2 billion."
@@ -195,11 +195,11 @@ class BaseForest(Estimator):
     def _n_classes(self) -> int:
         return len(getattr(self, "classes_", ()))
 
-    def _average(self, table: Encoded, reduce: Any = np.asarray) -> Array:
+    def _average(self, table: Encoded, winners_only: bool = False) -> Array:
         read_block = partial(table.by_column, slice(None))
         arrays = self._members.arrays
         return average_leaves(
-            arrays, read_block, table.shape, self._n_classes, reduce, self._threads
+            arrays, read_block, table.shape, self._n_classes, winners_only, self._threads
         )
 
     @property
@@ -309,7 +309,7 @@ oob_score, random_state, class_weight, ccp_alpha, max_samples
         return self._average(table)
 
     def predict_encoded(self, table: Encoded) -> Array:
-        return self._average(table, lambda shares: shares.argmax(axis=1))
+        return self._average(table, winners_only=True)
 
 
 class RandomForestRegressor(BaseForest, Regressor):

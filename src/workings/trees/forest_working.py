@@ -28,7 +28,7 @@ def _tree_table(trees: Sequence[BaseTree], n_rows: int) -> Table:
         root = "none" if tree.is_leaf[0] else member.wording.test(tests_at(tree.arrays, 0)[0])
         sizes = (number, drawn, n_rows - drawn, tree.n_leaves, tree.max_depth)
         rows.append([*map(Number, sizes), root])
-    return Table(["tree", "rows used", "out of bag", "leaves", "depth", "first test"], rows)
+    return Table(["tree", "distinct rows", "out of bag", "leaves", "depth", "first test"], rows)
 
 
 def _out_of_bag_step(forest: Any, data: TrainingData) -> Step:
@@ -81,6 +81,10 @@ def fit_working(
         if lottery is None
         else f"{counted(lottery.n_draws, 'row')} drawn with replacement"
     )
+    if lottery is not None and len(lottery.guide):
+        sample += ", with chances in proportion to their weights"
+    elif forest.class_weight is not None or data.weights is not None:
+        sample += ", weighted"
     conventions = [
         f"Each tree is grown on {sample}.",
         f"Each node tries {trees[0].max_features_} of the {counted(len(importances), 'column')}, "

@@ -66,31 +66,32 @@ def _introduction(model: Any, fit: TreeFit, stage: Stage) -> tuple[str, str]:
                 "rows. From the bottom up, a split is removed unless its leaves cost less."
             )
     return "Pessimistic pruning", (
-        "A leaf with N rows, E of them wrong, is expected to make N·U(E, N) errors. "
-        "U is the upper "
-        f"limit of the error rate at confidence {model.confidence:g}, where "
-        f"z = {pruning.normal_deviate(model.confidence):.4f} and f = (E + 0.5)/N. From the bottom "
-        f"up, the smaller tree wins unless the larger saves more than {pruning.PESSIMISTIC_SLACK} "
-        "errors."
+        "A leaf with N rows, E of them wrong, is expected to make N·U(E, N) errors. U is the "
+        f"upper limit of the error rate at confidence {model.confidence:g}, for which "
+        f"z = {pruning.normal_deviate(model.confidence):.4f}. For E between 0 and 1, the estimate "
+        "lies between those for 0 and 1. From the bottom up, the smaller tree wins unless the "
+        f"larger saves more than {pruning.PESSIMISTIC_SLACK} errors."
     )
 
 
-def _pessimistic_formula(counts: Array, confidence: float, result: float) -> Formula:
+def _pessimistic_formulas(counts: Array, confidence: float, result: float) -> list[Block]:
     rows, errors = counts.sum(), float(pruning.training_errors(counts))
     n, z = Number(rows, symbol=write_count(rows)), Number(pruning.normal_deviate(confidence), 1)
+    e, one = Number(errors, symbol=write_count(errors)), Number(1)
+    blocks: list[Block] = []
     expression: Expression = Number(result)
     if errors == 0 and rows:
-        expression = n * (
-            Number(1) - Number(confidence, symbol=f"{confidence:g}") ** (Number(1) / n)
-        )
+        expression = n * (one - Number(confidence, symbol=f"{confidence:g}") ** (one / n))
+    elif errors < 1 < rows - 1:
+        ends = pruning.pessimistic_errors(np.array([[rows, 0], [rows - 1, 1]]), confidence)
+        expression = Number(ends[0]) + e * (Number(ends[1]) - ends[0])
     elif errors >= 1 and errors + 0.5 < rows:
         f = Number((errors + 0.5) / rows, 1)
-        root = call("sqrt", f * (Number(1) - f) / n + z**2 / (Number(4) * n**2))
-        expression = n * (
-            chain("+", [f, z**2 / (Number(2) * n), z * root]) / (Number(1) + z**2 / n)
-        )
-    label = f"as a leaf: {write_count(rows)}·U({write_count(errors)}, {write_count(rows)})"
-    return Formula(label, expression, Number(result), indent=1)
+        blocks.append(Formula("f", (e + Number(0.5, symbol="0.5")) / n, f, indent=1))
+        root = call("sqrt", f * (one - f) / n + z**2 / (Number(4) * n**2))
+        expression = n * (chain("+", [f, z**2 / (Number(2) * n), z * root]) / (one + z**2 / n))
+    label = f"as a leaf: {n.symbol}·U({e.symbol}, {n.symbol})"
+    return [*blocks, Formula(label, expression, Number(result), indent=1)]
 
 
 def _plain(label: str, value: float, note: str = "") -> Formula:
@@ -100,17 +101,17 @@ def _plain(label: str, value: float, note: str = "") -> Formula:
 class _Raising:
     def __init__(self, model: Any, wording: Wording, stage: Stage) -> None:
         self.confidence, self.wording, self.tree = model.confidence, wording, stage.tree
+        self.heard: set[int] = set()
 
     def __call__(self, one: Any) -> list[Block]:
-        name, place = (
-            self.wording.schema.name(one.columns),
-            self.wording.place(self.tree, one.nodes),
-        )
+        name = self.wording.schema.name(one.columns)
+        again = ", again, now that raising has brought it more rows" * (one.nodes in self.heard)
+        self.heard.add(one.nodes)
         return [
-            Text(f"The split on {name}, grown for {place}:"),
-            _pessimistic_formula(one.counts, self.confidence, one.as_leaf),
-            _plain("with its largest branch raised", one.as_largest_branch),
-            _plain("as it is", one.as_subtree, _OUTCOMES[one.outcomes]),
+            Text(f"The split on {name}, for {self.wording.place(self.tree, one.nodes)}{again}:"),
+            *_pessimistic_formulas(one.counts, self.confidence, one.as_leaf),
+            _plain("the sum over its largest branch's leaves, if raised", one.as_largest_branch),
+            _plain("the sum over its leaves", one.as_subtree, _OUTCOMES[one.outcomes]),
         ]
 
 
@@ -133,19 +134,18 @@ class _Pricing:
         costs += [stopped_here] if stopped_here > 1e-9 * subtree_costs[node] else []
         total = chain("+", costs) if len(costs) <= _MOST_CELLS else Number(sum(costs))
         as_split = Formula("as it is", total, Number(subtree_costs[node]), outcome, indent=1)
-        return [heading, self._as_leaf(node, leaf_costs[node]), as_split]
+        return [heading, *self._as_leaf(node, leaf_costs[node]), as_split]
 
-    def _as_leaf(self, node: int, cost: float) -> Formula:
+    def _as_leaf(self, node: int, cost: float) -> list[Block]:
         if self.method == "pessimistic":
-            return _pessimistic_formula(self.counts[node], self.model.confidence, cost)
+            return _pessimistic_formulas(self.counts[node], self.model.confidence, cost)
         if self.method == "cost":
             alpha = Number(self.model.ccp_alpha, symbol=f"{self.model.ccp_alpha:g}")
-            return Formula(
-                "as a leaf", Number(self.tree.risks[node]) + alpha, Number(cost), indent=1
-            )
-        return _plain(
-            f"{'errors' if self.wording.classes is not None else 'squared error'} as a leaf", cost
-        )
+            return [
+                Formula("as a leaf", Number(self.tree.risks[node]) + alpha, Number(cost), indent=1)
+            ]
+        what = "squared error" if self.wording.classes is None else "errors"
+        return [_plain(f"{what} as a leaf", cost)]
 
     def _chi_squared(self, children: Array, outcome: str) -> list[Block]:
         counts = self.counts[children]

@@ -57,6 +57,11 @@ class Sample(NamedTuple):
     mass: float
 
 
+def row_sizes(weights: Array | None) -> Array | None:
+    """Whole-number weights stand for that many rows. Under any others a row is one row."""
+    return weights if weights is not None and (weights == np.floor(weights)).all() else None
+
+
 def _rows(limit: Any, total: float) -> int:
     return math.ceil(limit * total) if isinstance(limit, float | np.floating) else int(limit)
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from workings.engines.compiling import Array
 from workings.engines.threads import parallel_map, spans
+from workings.engines.ties import settle_ties
 from workings.engines.trees.flow import Flow, descend
 from workings.engines.trees.nodes import LEAF, THRESHOLD, Trees
 from workings.engines.trees.statistics import Statistics, impurities, node_statistics, predictions
@@ -129,4 +130,6 @@ class Tree:
             owners = rows.searchsorted(ended.rows)
             for slot, of_nodes in enumerate(self.outputs.T):
                 outputs[rows, slot] = np.bincount(owners, ended.masses * of_nodes[ended.nodes])
+        if len(stopped) and self._n_classes:
+            settle_ties(outputs)
         return outputs

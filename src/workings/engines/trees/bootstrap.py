@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from workings.engines.compiling import Array, plain_kernel, unsigned
+from workings.engines.compiling import Array, kernel, unsigned
 from workings.engines.randomness import next_uniform
 from workings.engines.trees.records import ENTRY
 
@@ -26,7 +26,7 @@ class Lottery(NamedTuple):
         return cls(n_rows, n_draws, cumulative, cumulative.searchsorted(np.arange(n_rows) / n_rows))
 
 
-@plain_kernel
+@kernel
 def _draw(
     lottery: Lottery, seeds: Array, classes: Array, times: Array, entries: Array, lengths: Array
 ) -> None:

@@ -6,6 +6,7 @@ import numpy as np
 
 from workings.engines.compiling import Array
 from workings.engines.threads import parallel_map, parallel_reduce, spans, stop_if_cancelled
+from workings.engines.ties import settle_ties
 from workings.engines.trees.bootstrap import Lottery, draw_samples
 from workings.engines.trees.grower import Grower, Problem, root_tasks
 from workings.engines.trees.layout import Joiner
@@ -50,8 +51,12 @@ def _blocks(n_rows: int, n_columns: int, width: int, n_trees: int) -> list[slice
     return spans(n_rows, -(-n_rows // count))
 
 
-def _averages(totals: Array, n_trees: Array | int, n_classes: int) -> Array:
-    return (totals if n_classes else totals[:, [MEAN]]) / n_trees
+def _averages(totals: Array, n_trees: Array | int, n_classes: int, winners_only: bool) -> Array:
+    if not n_classes:
+        return totals[:, [MEAN]] / n_trees
+    totals /= n_trees
+    winners = settle_ties(totals)
+    return winners if winners_only else totals
 
 
 def average_leaves(
@@ -59,10 +64,10 @@ def average_leaves(
     read_block: BlockReader,
     shape: tuple[int, int],
     n_classes: int,
-    reduce: Callable[[Array], Array],
+    winners_only: bool,
     n_jobs: int | None,
 ) -> Array:
-    """The trees' average class shares, or mean as one column, with `reduce` applied by block."""
+    """The trees' average class shares, or mean as one column, or just the winning classes."""
 
     def average(rows: slice) -> Array:
         columns = read_block(rows)
@@ -70,7 +75,7 @@ def average_leaves(
         for trees in spans(len(forest.roots), _VISITS_PER_CALL // len(totals)):
             stop_if_cancelled()
             add_leaves(forest._replace(roots=forest.roots[trees]), columns, n_classes > 0, totals)
-        return reduce(_averages(totals, len(forest.roots), n_classes))
+        return _averages(totals, len(forest.roots), n_classes, winners_only)
 
     blocks = _blocks(*shape, n_classes, len(forest.roots))
     return np.concatenate(parallel_map(average, blocks, n_jobs))
@@ -105,4 +110,4 @@ def average_out_of_bag(
         votes[:] += theirs[1]
 
     parallel_reduce(vote, spans(len(seeds), 10), collect, n_jobs)
-    return _averages(totals, np.where(votes > 0, votes, np.nan)[:, None], n_classes)
+    return _averages(totals, np.where(votes > 0, votes, np.nan)[:, None], n_classes, False)

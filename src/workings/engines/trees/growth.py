@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from workings.engines.compiling import Array, Record, inline, plain_kernel, unsigned
+from workings.engines.compiling import Array, Record, inline, kernel, unsigned
 from workings.engines.references import by_reference
 from workings.engines.simd import copy_record
 from workings.engines.trees.choice import choose_column, search_again
@@ -135,7 +135,7 @@ def _may_split(job: Job, task: Record) -> bool:
     )
 
 
-@plain_kernel
+@kernel
 def advance(bundle: Job, budget: int) -> bool:
     """Handle waiting nodes until none is left or about `budget` rows have been looked at.
 

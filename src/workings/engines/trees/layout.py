@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from workings.engines.compiling import Array, frozen, plain_kernel
+from workings.engines.compiling import Array, frozen, kernel
 from workings.engines.simd import copy_record
 from workings.engines.trees.nodes import LEAF, LEVELS, LISTED, NODE, Trees
 
 
-@plain_kernel
+@kernel
 def _shift_links(nodes: Array, n_nodes: int, n_tallies: int, n_routes: int, n_listed: int) -> None:
     for node in nodes:
         kind = node.kind
@@ -61,7 +61,7 @@ def join(parts: list[Trees]) -> Trees:
     return joiner.finish()
 
 
-@plain_kernel
+@kernel
 def _copy_by_level(nodes: Array, root: int, copy: Array) -> int:
     copy_record(copy[0], nodes[root])
     position, count = 0, 1

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import chdtrc, ndtri
 
-from workings.engines.compiling import Array, frozen, plain_kernel
+from workings.engines.compiling import Array, frozen, kernel
 from workings.engines.trees.flow import CellReader, Flow, descend
 from workings.engines.trees.nodes import LEAF, Trees, children_of
 from workings.engines.trees.records import Targets
@@ -25,7 +25,7 @@ class Verdicts(NamedTuple):
     is_split: Array
 
 
-@plain_kernel
+@kernel
 def _judge(nodes: Array, split_costs: Array, slack: float, verdicts: Verdicts) -> None:
     leaf_costs, subtree_costs, is_split = verdicts
     for index in range(len(nodes) - 1, -1, -1):

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from workings.engines.compiling import Array, Record, inline, plain_kernel, unsigned
+from workings.engines.compiling import Array, Record, inline, kernel, unsigned
 from workings.engines.simd import load_word
 from workings.engines.threads import parallel_map, spans
 
@@ -93,7 +93,7 @@ def _count_whole_numbers(values: Array, code_of: Array) -> tuple[float, int]:
     return origin, n_codes
 
 
-@plain_kernel
+@kernel
 def _rank_without_sorting(block: Array, columns: Array, codes: Array, code_of: Array) -> None:
     for index in range(len(block)):
         values, column = block[index], columns[index]
@@ -112,7 +112,7 @@ def _rank_without_sorting(block: Array, columns: Array, codes: Array, code_of: A
             _put_code(codes, offset, stride, row, code)
 
 
-@plain_kernel
+@kernel
 def _rank_in_order(block: Array, orders: Array, which: Array, columns: Array, codes: Array) -> None:
     """Missing values have become infinity, so they come last and take the last code."""
     for index in range(len(block)):
@@ -129,7 +129,7 @@ def _rank_in_order(block: Array, orders: Array, which: Array, columns: Array, co
             _put_code(codes, offset, stride, key & 0xFFFFFFFF, key >> 32)
 
 
-@plain_kernel
+@kernel
 def _coarsen(
     ranks: Ranks, index: int, importance: Array, per_code: Array, edge_rows: Array
 ) -> None:

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import xlogy
 
-from workings.engines.compiling import Array, plain_kernel
+from workings.engines.compiling import Array, kernel
+from workings.engines.ties import settle_ties
 from workings.engines.trees.layout import breadth_first
 from workings.engines.trees.nodes import LEAF, MEAN, NO_CHILD, STOP, TALLY, VARIANCE, Trees
 from workings.engines.trees.records import GINI, SQUARED_ERROR
@@ -19,7 +20,7 @@ class Statistics(NamedTuple):
     parents: Array  # The root is its own parent.
 
 
-@plain_kernel
+@kernel
 def _add_up(tree: Trees, regression: bool, weights: Array, values: Array, parents: Array) -> None:
     for index in range(len(tree.nodes) - 1, -1, -1):
         node = tree.nodes[index]
@@ -59,7 +60,11 @@ def predictions(statistics: Statistics, regression: bool) -> Array:
     if not weights.all():
         source = np.where(weights > 0, np.arange(len(weights)), parents)
         weights, values = weights[source], values[source]
-    return values[:, [MEAN]] if regression else values / weights[:, None]
+    if regression:
+        return values[:, [MEAN]]
+    shares = values / weights[:, None]
+    settle_ties(shares)
+    return shares
 
 
 def impurities(statistics: Statistics, criterion: int) -> Array:

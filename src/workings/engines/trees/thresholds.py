@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from workings.engines.compiling import Array, inline, plain_kernel
+from workings.engines.compiling import Array, inline, kernel
 from workings.engines.trees.nodes import NODE, THRESHOLD
 
 ALL_DECIMALS = 400  # More than any double has: print the threshold in full.
@@ -25,7 +25,7 @@ def _midpoint(low: float, high: float) -> float:
     return middle if low <= middle < high else low
 
 
-@plain_kernel
+@kernel
 def _write_midpoints(nodes: Array, splits: Array, lows: Array, highs: Array) -> None:
     for position in range(len(splits)):
         node, low, high = nodes[splits[position]], lows[position], highs[position]

@@ -13,7 +13,7 @@ from workings.engines.compiling import (
     Record,
     frozen,
     inline,
-    plain_kernel,
+    kernel,
     subroutine,
     unsigned,
 )
@@ -77,7 +77,7 @@ def _branch(node: Record, trees: Trees, value: float) -> int:
     return select(known, branch, node.missing)
 
 
-@plain_kernel
+@kernel
 def _find_branches(trees: Trees, splits: Array, values: Array, branches: Array) -> None:
     for position in range(len(splits)):
         branches[position] = _branch(trees.nodes[splits[position]], trees, values[position])
@@ -112,7 +112,7 @@ def _descend(walk: _Walk, count: int) -> None:
         count = n_moving
 
 
-@plain_kernel
+@kernel
 def _find_ends(walk: _Walk) -> None:
     _descend(by_reference(walk), len(walk.rows))
 
@@ -197,7 +197,7 @@ def _disperse(walk: _Walk, crowd: _Crowd, root: int) -> int:
     return n_alone
 
 
-@plain_kernel
+@kernel
 def _add_leaves(walk_bundle: _Walk, crowd_bundle: _Crowd) -> None:
     walk, crowd = by_reference(walk_bundle), by_reference(crowd_bundle)
     for root in walk.trees.roots:
