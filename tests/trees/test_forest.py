@@ -8,12 +8,15 @@ import workings as wk
 
 
 @pytest.mark.parametrize("n_rows", [3, 3000])
-def test_a_forest_is_the_mean_of_its_trees(n_rows):
+@pytest.mark.parametrize("n_towns", [0, 63, 64, 200])
+def test_a_forest_is_the_mean_of_its_trees(n_rows, n_towns):
+    def with_towns(table):
+        if not n_towns:
+            return table.select(pl.col("length").fill_null(0) - 5, pl.col("count").fill_null(0))
+        return table.with_columns(town=pl.Series(np.arange(len(table)) % n_towns).cast(pl.String))
+
     X, amounts = mixed_table(2000)
-    X = X.with_columns(town=pl.Series(np.arange(2000) % 200).cast(pl.String))
-    new = mixed_table(n_rows, seed=1)[0].with_columns(
-        town=pl.Series(np.arange(n_rows) % 200).cast(pl.String)
-    )
+    X, new = with_towns(X), with_towns(mixed_table(n_rows, seed=1)[0])
     forest = wk.RandomForestClassifier(9, random_state=0).fit(X, three_classes(amounts))
     np.testing.assert_allclose(
         forest.predict_proba(new),

@@ -185,6 +185,20 @@ def copy_record(typing: Any, target: Any, source: Any) -> Lowering:
 
 
 @intrinsic
+def bits_of(typing: Any, value: Any) -> Lowering:
+    return types.int64(types.float64), lambda context, builder, _, args: builder.bitcast(
+        args[0], _INT64
+    )
+
+
+@intrinsic
+def from_bits(typing: Any, bits: Any) -> Lowering:
+    return types.float64(types.int64), lambda context, builder, _, args: builder.bitcast(
+        args[0], ir.DoubleType()
+    )
+
+
+@intrinsic
 def trailing_zeros(typing: Any, bits: Any) -> Lowering:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.cttz(args[0], ir.IntType(1)(0))

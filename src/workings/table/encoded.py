@@ -38,10 +38,6 @@ class Encoded:
     data: Any
 
     @property
-    def shape(self) -> tuple[int, int]:
-        return self.n_rows, self.schema.n_columns
-
-    @property
     def is_sparse(self) -> bool:
         return not isinstance(self.data, list | np.ndarray)
 
@@ -61,11 +57,11 @@ class Encoded:
             block[:, position] = values[rows]
         return block
 
-    def by_column(self, columns: slice, rows: slice = EVERY_ROW) -> Array:
+    def by_column(self, columns: slice) -> Array:
         """A new array of shape (columns, rows)."""
         if isinstance(self.data, list):
-            return np.array([values[rows] for values in self.data[columns]], np.float64)
-        return np.array(self.data[rows, columns].T, np.float64, order="C")
+            return np.array(self.data[columns], np.float64)
+        return np.array(self.data[:, columns].T, np.float64, order="C")
 
     def cells(self, rows: Array, columns: Array) -> Array:
         if not isinstance(self.data, list):

@@ -117,9 +117,8 @@ class BaseForest(Estimator):
 
         self._adopt(arrays)
         if self.oob_score and lottery is not None:
-            read_block = partial(data.table.by_column, slice(None))
             outputs = average_out_of_bag(
-                arrays, read_block, lottery, seeds, data.n_classes, self._threads
+                arrays, data.table.block, lottery, seeds, data.n_classes, self._threads
             )
             self._score_out_of_bag(data, outputs)
         return lottery
@@ -196,11 +195,9 @@ class BaseForest(Estimator):
         return len(getattr(self, "classes_", ()))
 
     def _average(self, table: Encoded, winners_only: bool = False) -> Array:
-        read_block = partial(table.by_column, slice(None))
+        rows = table.block, table.n_rows, self.schema_.level_counts(Kind.NOMINAL)
         arrays = self._members.arrays
-        return average_leaves(
-            arrays, read_block, table.shape, self._n_classes, winners_only, self._threads
-        )
+        return average_leaves(arrays, *rows, self._n_classes, winners_only, self._threads)
 
     @property
     def estimators_(self) -> list[BaseTree]:

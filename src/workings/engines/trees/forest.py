@@ -7,6 +7,7 @@ import numpy as np
 from workings.engines.compiling import Array
 from workings.engines.threads import parallel_map, parallel_reduce, spans, stop_if_cancelled
 from workings.engines.ties import settle_ties
+from workings.engines.trees import lockstep
 from workings.engines.trees.bootstrap import Lottery, draw_samples
 from workings.engines.trees.grower import Grower, Problem, root_tasks
 from workings.engines.trees.layout import Joiner
@@ -14,10 +15,11 @@ from workings.engines.trees.nodes import MEAN, Trees
 from workings.engines.trees.traversal import add_leaves
 
 Sampler = Callable[[Array], tuple[Array, Array]]  # Seeds to entries, and each tree's number.
-BlockReader = Callable[[slice], Array]  # A span of rows, with shape (columns, rows).
+BlockReader = Callable[[slice], Array]  # Gives a span of rows.
 
 _ROWS_PER_TASK = 1 << 13  # Small trees are grown several to a call.
-_CELLS_PER_BLOCK = 1 << 19
+_CELLS_PER_BLOCK, _TOTALS_PER_BLOCK = 1 << 21, 1 << 18
+_NODES_PER_ROW_TO_COPY = 6  # With fewer rows than this, they walk the trees as they are.
 _VISITS_PER_CALL = 1 << 21  # Rows times trees, between looks at Ctrl-C.
 _VISITS_WORTH_THREADS = 1 << 13
 
@@ -44,10 +46,12 @@ def grow_forest(
     return joiner.finish().read_only()
 
 
-def _blocks(n_rows: int, n_columns: int, width: int, n_trees: int) -> list[slice]:
-    """Long blocks are fastest. An even number of them shares out well."""
-    pairs = -(-n_rows * (n_columns + width) // (2 * _CELLS_PER_BLOCK))
-    count = 2 * pairs if n_rows * n_trees >= _VISITS_WORTH_THREADS else 1
+def _blocks(n_rows: int, n_columns: int, width: int, forest: Trees) -> list[slice]:
+    """Long blocks repay the copying of each tree. An even number of them shares out well."""
+    tree_size = len(forest.nodes) // len(forest.roots)
+    most_rows = min(max(_TOTALS_PER_BLOCK // width, tree_size), 64 * tree_size + 1024)
+    pairs = -(-n_rows // (2 * max(min(most_rows, _CELLS_PER_BLOCK // n_columns), 1)))
+    count = 2 * pairs if n_rows * len(forest.roots) >= _VISITS_WORTH_THREADS else 1
     return spans(n_rows, -(-n_rows // count))
 
 
@@ -62,22 +66,32 @@ def _averages(totals: Array, n_trees: Array | int, n_classes: int, winners_only:
 def average_leaves(
     forest: Trees,
     read_block: BlockReader,
-    shape: tuple[int, int],
+    n_rows: int,
+    n_levels: Array,
     n_classes: int,
     winners_only: bool,
     n_jobs: int | None,
 ) -> Array:
     """The trees' average class shares, or mean as one column, or just the winning classes."""
+    tree_size, width = len(forest.nodes) // len(forest.roots), n_classes or 2
 
     def average(rows: slice) -> Array:
-        columns = read_block(rows)
-        totals = np.zeros((columns.shape[1], n_classes or 2))
+        block = read_block(rows)
+        totals = np.zeros((len(block), width))
+        is_worth_copying = len(block) * _NODES_PER_ROW_TO_COPY >= tree_size + 1000
+        coded = None
+        if is_worth_copying and n_levels.max() <= lockstep.MOST_LEVELS and len(forest.tallies):
+            coded = lockstep.Block(block, n_levels)
         for trees in spans(len(forest.roots), _VISITS_PER_CALL // len(totals)):
             stop_if_cancelled()
-            add_leaves(forest._replace(roots=forest.roots[trees]), columns, n_classes > 0, totals)
+            some = forest._replace(roots=forest.roots[trees])
+            if coded is None:
+                add_leaves(some, block, n_classes > 0, totals)
+            else:
+                coded.add_leaves(some, tree_size, n_classes > 0, totals)
         return _averages(totals, len(forest.roots), n_classes, winners_only)
 
-    blocks = _blocks(*shape, n_classes, len(forest.roots))
+    blocks = _blocks(n_rows, len(n_levels), width, forest)
     return np.concatenate(parallel_map(average, blocks, n_jobs))
 
 
@@ -90,7 +104,7 @@ def average_out_of_bag(
     n_jobs: int | None,
 ) -> Array:
     """For each training row, the average over the trees that never drew it; NaN if all did."""
-    columns = read_block(slice(0, lottery.n_rows))
+    block = read_block(slice(0, lottery.n_rows))
     totals, votes = np.zeros((lottery.n_rows, n_classes or 2)), np.zeros(lottery.n_rows)
 
     def vote(trees: slice) -> tuple[Array, Array]:
@@ -101,7 +115,7 @@ def average_out_of_bag(
             entries, _ = draw_samples(lottery, np.array([seeds[tree]]), np.empty(0, np.int32))
             left_out[entries["row"]] = False
             one = forest._replace(roots=forest.roots[tree : tree + 1])
-            add_leaves(one, columns, n_classes > 0, their_totals, np.flatnonzero(left_out))
+            add_leaves(one, block, n_classes > 0, their_totals, np.flatnonzero(left_out))
             their_votes += left_out
         return their_totals, their_votes
 

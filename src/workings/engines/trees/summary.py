@@ -39,16 +39,16 @@ def _count_classes(entries: Array, classes: Array, scratch: Scratch) -> int:
     for label in range(len(lane_of)):
         lane_of[label] = -1
     n_lanes = 0
-    for position in range(len(entries)):
-        entry = entries[position]
+    for entry in entries:
         label = unsigned(classes[entry.row])
         if lane_of[label] < 0:
             lane_of[label] = n_lanes
             n_lanes += 1
-        lane = lane_of[label]
-        entry.lane = lane
+        entry.lane = lane_of[label]
+    for position in range(len(entries)):
         # Adding to one number row after row would wait on each store, so four take turns.
-        partial[unsigned(lane * LANES + (position & LANES - 1))] += entry.mass
+        entry = entries[position]
+        partial[unsigned(entry.lane * LANES + (position & LANES - 1))] += entry.mass
     for lane in range((n_lanes + LANES) & -LANES):
         scratch.total[lane] = sum_lanes(load(partial, lane * LANES))
         store(partial, lane * LANES, splat(0.0))
