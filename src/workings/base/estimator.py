@@ -108,9 +108,7 @@ class Estimator(BaseEstimator, ABC):
     def remember(self, schema: Schema, target_name: str, classes: Array | None) -> None:
         self.schema_, self.target_name_ = schema, target_name
         # Saving needs these, since `set_params` may change the parameters but not the fit.
-        self.fitted_params_ = {
-            name: getattr(self, name) for name in self._rules if name in vars(self)
-        }
+        self.fitted_params_ = self.own_parameters
         self.n_features_in_ = schema.n_columns
         for stale in ("feature_names_in_", "file_habits_"):
             self.__dict__.pop(stale, None)
@@ -118,6 +116,11 @@ class Estimator(BaseEstimator, ABC):
             self.feature_names_in_ = np.array(schema.names, object)
         if self._task == "classification":
             self.classes_: Any = classes
+
+    @property
+    def own_parameters(self) -> dict[str, Any]:
+        """As `get_params(deep=False)` gives, without the cost of reading the signature."""
+        return {name: value for name, value in vars(self).items() if name in self._rules}
 
     @property
     def _threads(self) -> int | None:

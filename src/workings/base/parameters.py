@@ -6,6 +6,9 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
+from sklearn.utils import check_random_state
+
+from workings.engines.compiling import Array
 
 
 class Rule(NamedTuple):
@@ -70,3 +73,10 @@ CLASS_WEIGHTS = Rule(
     "a dictionary from labels to numbers from 0 up",
     lambda value: isinstance(value, dict) and _are_numbers(list(value.values())),
 )
+
+
+def draw_seeds(random_state: Any, count: int) -> Array:
+    """Seeds for independent streams. As in scikit-learn, None draws on NumPy's global state."""
+    if not _is_whole(random_state):
+        random_state = check_random_state(random_state).randint(2**63, dtype=np.uint64)
+    return np.random.SeedSequence(int(random_state)).generate_state(count, np.uint64)

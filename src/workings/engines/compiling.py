@@ -71,7 +71,7 @@ def _helper(function: Function, forceinline: bool) -> Function:
 def frozen(array: Array, dtype: DTypeLike | None = None) -> Array:
     """A contiguous, read-only view, so that every kind of input shares one compiled kernel."""
     view = np.ascontiguousarray(array, dtype).view()
-    view.flags.writeable = False
+    view.setflags(write=False)
     return view
 
 

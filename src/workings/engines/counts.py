@@ -52,7 +52,7 @@ class Moments(NamedTuple):
         """All classes as one."""
         weights = self.weights.sum(axis=0, keepdims=True)
         # Measured from one class's mean, so that a constant column has no spread at all.
-        origin = np.take_along_axis(self.means, self.weights.argmax(axis=0)[None], axis=0)
+        origin = self.means[self.weights.argmax(axis=0), np.arange(self.means.shape[1])][None]
         gaps = np.where(self.weights > 0, self.means - origin, 0)
         shift = (self.weights * gaps).sum(axis=0) / np.where(weights > 0, weights, 1)
         squares = (self.squares + self.weights * (gaps - shift) ** 2).sum(axis=0, keepdims=True)

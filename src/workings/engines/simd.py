@@ -124,6 +124,23 @@ def sum_lanes(typing: Any, vector: Any) -> Lowering:
 
 
 @intrinsic
+def sum_each(typing: Any, a: Any, b: Any, c: Any, d: Any) -> Lowering:
+    """The sums of four vectors, in about the time that one takes."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        def fold(first: Any, second: Any, *picks: list[int]) -> Any:
+            masks = (ir.VectorType(_INT32, LANES)(pick) for pick in picks)
+            return builder.fadd(*(builder.shuffle_vector(first, second, mask) for mask in masks))
+
+        pairs = [fold(*two, [0, 4, 2, 6], [1, 5, 3, 7]) for two in (args[:2], args[2:])]
+        sums = fold(*pairs, [0, 1, 4, 5], [2, 3, 6, 7])
+        lanes = [builder.extract_element(sums, _INT32(lane)) for lane in range(LANES)]
+        return context.make_tuple(builder, signature.return_type, lanes)
+
+    return types.UniTuple(types.float64, LANES)(*[_vector] * LANES), emit
+
+
+@intrinsic
 def where_known(typing: Any, test: Any, known: Any, missing: Any) -> Lowering:
     """In each lane, `missing` if `test` is NaN and otherwise `known`."""
 

@@ -30,7 +30,8 @@ class Folds:
     def __getitem__(self, fold: int) -> Split:
         if self._fold_of is None:
             return self._splits[fold]
-        return Split(np.flatnonzero(self._fold_of != fold), np.flatnonzero(self._fold_of == fold))
+        is_test = self._fold_of == fold
+        return Split((~is_test).nonzero()[0], is_test.nonzero()[0])
 
 
 def make_folds(

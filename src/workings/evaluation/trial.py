@@ -1,6 +1,5 @@
 """One table and one set of folds, on which any number of models can be tried."""
 
-import copy
 import time
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -36,6 +35,10 @@ class Outcome(NamedTuple):
 def _is_ours(model: Any) -> bool:
     """A user's subclass may override `fit`, so it is treated as any other estimator."""
     return isinstance(model, Estimator) and type(model).__module__.startswith("workings.")
+
+
+def _is_simple(value: object) -> bool:
+    return value is None or isinstance(value, str | int | float)
 
 
 def _choose_metric(scoring: Any, task: Task) -> tuple[str, Any]:
@@ -81,14 +84,15 @@ class Trial:
         self.folds = make_folds(self.data, cv, groups, seed, self._scorer is not None)
         self._X, self._seed, self._n_jobs = X, seed, n_jobs
 
-    def _seeded(self, model: Any) -> Any:
+    def _fresh(self, model: Any) -> Any:
+        """An unfitted copy, with our seed wherever it had none."""
+        if _is_ours(model) and all(map(_is_simple, (given := model.own_parameters).values())):
+            seed = {"random_state": self._seed} if given.get("random_state", 0) is None else {}
+            return type(model)(**given | seed)  # Far quicker than `clone`.
         model = clone(model)
-        seeds = {
-            name: self._seed
-            for name, value in model.get_params().items()
-            if name.rpartition("__")[2] == "random_state" and value is None
-        }
-        return model.set_params(**seeds) if seeds else model
+        names = [name for name, value in model.get_params().items() if value is None]
+        seeds = {name: self._seed for name in names if name.rpartition("__")[2] == "random_state"}
+        return model.set_params(**seeds)
 
     def _raw(self, rows: Array) -> tuple[Any, Array, dict[str, Array]]:
         """Some rows as the user gave them, their targets, and their weights as a keyword."""
@@ -98,7 +102,7 @@ class Trial:
         return X, y, {} if data.weights is None else {"sample_weight": data.weights[rows]}
 
     def fit_on_all(self, model: Any) -> Any:
-        model = self._seeded(model)
+        model = self._fresh(model)
         if _is_ours(model):
             model.fit_encoded(self.data)
             return model
@@ -131,14 +135,8 @@ class Trial:
         return float(self._scorer(model, X, y, **weights))
 
     def run(self, model: Any, on_fold: Callable[[], object]) -> list[Outcome]:
-        template = self._seeded(model)
-        is_plain = _is_ours(model) and not isinstance(
-            getattr(model, "random_state", 0), np.random.RandomState
-        )
-
         def try_fold(fold: int) -> Outcome:
-            fresh = copy.copy(template) if is_plain else clone(template)
-            outcome = self._try_fold(fresh, self.folds[fold])
+            outcome = self._try_fold(self._fresh(model), self.folds[fold])
             on_fold()
             return outcome
 

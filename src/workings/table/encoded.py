@@ -79,7 +79,10 @@ class Encoded:
     def take(self, rows: Array) -> "Encoded":
         if isinstance(self.data, list):
             return Encoded(self.schema, len(rows), [values[rows] for values in self.data])
-        return Encoded(self.schema, len(rows), self.data[rows])
+        is_plain = not self.is_sparse and self.data.flags.c_contiguous
+        return Encoded(
+            self.schema, len(rows), self.data.take(rows, 0) if is_plain else self.data[rows]
+        )
 
     def without_unused_levels(self) -> "Encoded":
         """As if only these rows had been encoded: labels that other rows had are forgotten."""

@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.utils import check_random_state
 
 from workings.base.class_weights import row_masses
+from workings.base.parameters import draw_seeds
 from workings.engines.compiling import Array
 from workings.engines.trees import pruning, records
 from workings.engines.trees.grower import Problem, grow_tree, make_entries
@@ -17,6 +17,8 @@ from workings.engines.trees.thresholds import lower_to_training_values, place_th
 from workings.table.training import TrainingData
 from workings.trees.settings import Sample, growth_rules, pose, row_sizes
 from workings.trees.structure import Tree
+
+_ONE = np.float64(1).tobytes()
 
 
 class Stage(NamedTuple):
@@ -89,9 +91,9 @@ class TreeFit:
             )
 
 
-def _hold_out(data: TrainingData, masses: Array, fraction: float, random: Any) -> Array:
+def _hold_out(data: TrainingData, masses: Array, fraction: float, seed: int) -> Array:
     """A random share of the rows, and of each class, but never a class's only row."""
-    rows = random.permutation(np.flatnonzero(masses))
+    rows = np.random.default_rng(seed).permutation(np.flatnonzero(masses))
     groups = data.target.values[rows] if data.n_classes else np.zeros(len(rows), int)
     rows, groups = rows[np.argsort(groups, kind="stable")], np.sort(groups)
     rank = np.arange(len(rows)) - groups.searchsorted(groups)
@@ -107,16 +109,17 @@ def _hold_out(data: TrainingData, masses: Array, fraction: float, random: Any) -
 
 def fit_tree(model: Any, data: TrainingData) -> TreeFit:
     given, sizes = row_masses(data, model.class_weight), row_sizes(data.weights)
-    masses = np.broadcast_to(1.0, data.n_rows) if given is None else given
+    # Unweighted rows all read the same 1, which takes no memory.
+    masses = np.ndarray(data.n_rows, float, _ONE, strides=(0,)) if given is None else given
     is_random = model.max_features is not None or model.pruning == "reduced_error"
-    random = check_random_state(model.random_state) if is_random else None
+    seeds = draw_seeds(model.random_state, 2).tolist() if is_random else [0, 0]
     held_out = None
     if model.pruning == "reduced_error":
-        held_out = _hold_out(data, masses, model.validation_fraction, random)
+        held_out = _hold_out(data, masses, model.validation_fraction, seeds[0])
         masses = masses - held_out
 
     size = np.count_nonzero(masses) if sizes is None else sizes[masses > 0].sum()
-    sample = Sample(float(size), float(masses.sum()))
+    sample = Sample(float(size), float(size if given is None else masses.sum()))
     rules = growth_rules(model, data, sample)
     rules["multiway"] = model.nominal_split == "multiway"
     rules["fractional"] = model.missing == "fractional"
@@ -127,8 +130,7 @@ def fit_tree(model: Any, data: TrainingData) -> TreeFit:
         size_per_mass = (1.0 if sizes is None else sizes) / np.where(masses > 0, masses, 1)
     problem = pose(data, rules, sample, model.n_jobs, size_per_mass)
 
-    seed = 0 if random is None else int(random.randint(2**63, dtype=np.uint64))
-    arrays = grow_tree(problem, make_entries(problem, masses), seed, model.n_jobs)
+    arrays = grow_tree(problem, make_entries(problem, masses), seeds[1], model.n_jobs)
     place_thresholds(arrays.nodes, data.table.cells)
     if model._follows_c45:
         lower_to_training_values(arrays.nodes, data.table.by_column)

@@ -4,11 +4,10 @@ from functools import cached_property, partial
 from typing import Any, ClassVar
 
 import numpy as np
-from sklearn.utils import check_random_state
 
 from workings.base.class_weights import balancing_weights, row_masses
 from workings.base.estimator import Classifier, Estimator, Regressor, State
-from workings.base.parameters import FLAG, NONE, Rule, number, one_of, whole
+from workings.base.parameters import FLAG, NONE, Rule, draw_seeds, number, one_of, whole
 from workings.engines.compiling import Array
 from workings.engines.trees import records
 from workings.engines.trees.bootstrap import Lottery, draw_samples
@@ -105,9 +104,7 @@ class BaseForest(Estimator):
         rules = growth_rules(self, data, sample)
         rules["absent_as_missing"], rules["sizes"] = True, records.SIZE_IS_ONE
         problem = pose(data, rules, sample, self._threads, importance=_bin_importance(data, masses))
-        seeds = check_random_state(self.random_state).randint(
-            2**63, size=self.n_estimators, dtype=np.uint64
-        )
+        seeds = draw_seeds(self.random_state, self.n_estimators)
         sampler = partial(self._sample, problem, lottery, masses)
         one_by_one = bool(self.max_leaf_nodes or self.ccp_alpha)
         finish = partial(self._finish, data, problem)

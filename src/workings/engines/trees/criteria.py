@@ -16,7 +16,7 @@ So under each of them a split's gain is the purity of its branches less the puri
 import math
 
 from workings.engines.compiling import Array, inline, subroutine, unsigned
-from workings.engines.simd import LANES, load, splat, sum_lanes
+from workings.engines.simd import LANES, load, splat, sum_each
 from workings.engines.trees.records import ENTROPY, SQUARED_ERROR, Job
 
 # The mass of a part and of the rest of the whole, and then the purity of each.
@@ -67,8 +67,8 @@ def gini_sides(part: Array, whole: Array, n_lanes: int) -> Sides:
         rest_masses += outside
         squares += inside * inside
         rest_squares += outside * outside
-    mass, rest_mass = sum_lanes(masses), sum_lanes(rest_masses)
-    return mass, rest_mass, sum_lanes(squares) / mass, sum_lanes(rest_squares) / rest_mass
+    mass, rest_mass, square, rest_square = sum_each(masses, rest_masses, squares, rest_squares)
+    return mass, rest_mass, square / mass, rest_square / rest_mass
 
 
 @subroutine

@@ -38,7 +38,9 @@ def grow_forest(
     def grow(batch: slice) -> Trees:
         entries, lengths = sampler(seeds[batch])
         # The columns' stream starts elsewhere than the rows'.
-        return finish(Grower(problem, entries, root_tasks(lengths), ~seeds[batch.start]).finish())
+        return finish(
+            Grower(problem, entries, root_tasks(lengths.tolist()), ~seeds[batch.start]).finish()
+        )
 
     batches = spans(len(seeds), 1 if one_by_one else _ROWS_PER_TASK // n_rows)
     joiner = Joiner(len(batches))

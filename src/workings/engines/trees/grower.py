@@ -1,6 +1,8 @@
 """The Python side of growth: it owns the buffers, and drives the kernel in bounded steps."""
 
 import heapq
+import itertools
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -52,8 +54,7 @@ class Problem(NamedTuple):
 
 
 def pose_problem(ranks: Ranks, targets: Targets, rules: Record, total_mass: float) -> Problem:
-    most_levels = ranks.columns["n_codes"][ranks.columns["nominal"]].max(initial=0)
-    rules["most_added"] = max(most_levels, rules["n_classes"]) + 3
+    rules["most_added"] = max(ranks.most_levels, rules["n_classes"]) + 3
     table = np.empty(0)
     if rules["criterion"] == ENTROPY:
         table = np.arange(min(int(total_mass), _LONGEST_LOG_TABLE) + 2.0)
@@ -63,30 +64,31 @@ def pose_problem(ranks: Ranks, targets: Targets, rules: Record, total_mass: floa
 
 def make_entries(problem: Problem, masses: Array) -> Array:
     """An entry for each row that has any mass."""
-    rows = slice(None) if masses.all() else np.flatnonzero(masses)
-    entries = np.zeros(np.count_nonzero(masses), ENTRY)
+    count = np.count_nonzero(masses)
+    rows = slice(None) if count == len(masses) else masses.nonzero()[0]
+    entries = np.zeros(count, ENTRY)
     entries["row"], entries["mass"] = np.arange(len(masses), dtype=np.uint32)[rows], masses[rows]
     if len(problem.targets.classes):
         entries["lane"] = problem.targets.classes[rows]
     return entries
 
 
-def root_tasks(lengths: Array) -> Array:
+def root_tasks(lengths: Sequence[int]) -> Array:
     """A task for each of several trees whose entries lie end to end."""
-    tasks = np.zeros(len(lengths), TASK)
-    tasks["stop"] = np.cumsum(lengths)
-    tasks["start"] = tasks["stop"] - lengths
-    tasks["column"], tasks["gain"] = UNDECIDED, np.inf
-    return tasks
+    stops = itertools.accumulate(lengths)
+    return np.array(
+        [
+            (node, stop - length, stop, 0, 0, UNDECIDED, np.inf)
+            for node, (length, stop) in enumerate(zip(lengths, stops, strict=True))
+        ],
+        TASK,
+    )
 
 
 def _allocate_scratch(problem: Problem, most_entries: int) -> Scratch:
-    columns, targets = problem.ranks.columns, problem.targets
-    n_classes = int(problem.rules["n_classes"])
+    ranks, targets, n_classes = problem.ranks, problem.targets, int(problem.rules["n_classes"])
     width = padded(max(n_classes, 2))
-    n_codes = int(columns["n_codes"].max()) + 1
-    level_counts = columns["n_codes"][columns["nominal"]] + 1
-    n_levels, most_levels = int(level_counts.sum()), int(level_counts.max(initial=0))
+    n_codes, most_levels = ranks.most_codes + 1, ranks.most_levels + 1
     # A nominal column is always searched by histogram, however long that has to be.
     wide_bins = max(most_levels, min(n_codes, _HISTOGRAM_LENGTH // 2)) if n_codes > 256 else 0
     length = FIRST_WIDE_BIN * width + max(
@@ -111,8 +113,8 @@ def _allocate_scratch(problem: Problem, most_entries: int) -> Scratch:
         residuals=np.empty(most_entries if len(targets.values) else 0),
         # For regression, levels are ordered by lane 1: the residual.
         lane_of=np.arange(n_classes, dtype=np.int32) if n_classes else np.ones(1, np.int32),
-        levels=np.empty(n_levels, np.int32),
-        branch_of=np.zeros(n_levels, np.int32),
+        levels=np.empty(ranks.total_levels, np.int32),
+        branch_of=np.zeros(ranks.total_levels, np.int32),
         candidates=np.zeros(n_columns, CANDIDATE),
         order=np.arange(n_columns),
         batch=np.empty(BATCH, np.int64),
@@ -126,7 +128,7 @@ class Grower:
     def __init__(self, problem: Problem, entries: Array, tasks: Array, seed: int = 0) -> None:
         self.problem = problem
         self._n_roots = len(tasks)
-        most_entries = int((tasks["stop"] - tasks["start"]).max())
+        most_entries = max(stop - start for _, start, stop, *_ in tasks.tolist())
         self.scratch = _allocate_scratch(problem, most_entries)
         margin = len(tasks) + int(problem.rules["most_added"])
         room = min(2 * len(entries), 1 << 15) + margin
@@ -139,7 +141,6 @@ class Grower:
             listed=np.empty(room, LISTED_LEVEL),
         )
         self.buffers.tasks[: len(tasks)] = tasks
-        self.buffers.tasks["node"][: len(tasks)] = np.arange(len(tasks))
         filled = (len(tasks), len(entries), len(tasks), 0, 0, 0)
         self.progress = np.array([(*filled, 1, seed)], PROGRESS)[0]
         self.node, self._scope = np.zeros(1, SUMMARY)[0], np.zeros(1, SCOPE)[0]
@@ -186,7 +187,7 @@ def examine(problem: Problem, entries: Array) -> Grower:
         rules["n_columns"],
         0,
     )
-    grower = Grower(problem._replace(rules=rules), entries, root_tasks(np.array([len(entries)])))
+    grower = Grower(problem._replace(rules=rules), entries, root_tasks([len(entries)]))
     grower.step()
     return grower
 
@@ -195,7 +196,7 @@ def grow_tree(problem: Problem, entries: Array, seed: int, n_jobs: int | None) -
     """Grow one tree, with its nodes in breadth-first order. Large subtrees get a thread each."""
     rules, n_rows = problem.rules, len(entries)
     threads = thread_count(n_jobs)
-    grower = Grower(problem, entries, root_tasks(np.array([n_rows])), seed)
+    grower = Grower(problem, entries, root_tasks([n_rows]), seed)
     del entries
     # A random stream and a limit on leaves both depend on the order in which nodes are handled.
     in_order = rules["max_leaves"] or rules["columns_tried"] < rules["n_columns"]
@@ -241,7 +242,7 @@ def _deal(tasks: Array, n_groups: int) -> list[Array]:
 
 def _copy_out(entries: Array, tasks: Array) -> tuple[Array, Array]:
     """The entries of some tasks end to end, and the tasks pointing into the copy."""
-    moved = root_tasks(tasks["stop"] - tasks["start"])
+    moved = root_tasks((tasks["stop"] - tasks["start"]).tolist())
     moved["depth"], moved["constant"] = tasks["depth"], tasks["constant"]
     # As plain words, since NumPy copies records field by field.
     words = entries.view(np.int64)

@@ -159,9 +159,10 @@ def clear_bins(job: Job, count: int) -> None:
         bin = item_of(keys[position])
         if len(sizes):
             sizes[unsigned(bin)] = 0.0
-        # With two lanes this also clears the next bin, which is wanted or already clear.
-        store(histogram, bin * width, splat(0.0))
-        for lane in range(LANES, width, LANES):
+        if width == 2:
+            histogram[unsigned(2 * bin)] = histogram[unsigned(2 * bin + 1)] = 0.0
+            continue
+        for lane in range(0, width, LANES):
             store(histogram, bin * width + lane, splat(0.0))
 
 

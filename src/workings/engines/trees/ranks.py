@@ -37,6 +37,9 @@ class Ranks(NamedTuple):
     codes: Array  # Bytes.
     columns: Array  # The table's columns, then their coarse copies.
     edge_rows: Array  # For each coarse copy and bin, a row with its least and greatest value.
+    most_codes: int
+    most_levels: int
+    total_levels: int  # With one more for each nominal column's missing values.
 
 
 @inline
@@ -176,8 +179,8 @@ def rank_columns(
     importance : array of shape (n_rows,), optional
         Asks for coarse copies. Their bins are narrowest where the important rows lie.
     """
-    n_columns = len(n_levels)
-    most_levels = int(n_levels.max())
+    n_columns, highest = len(n_levels), max(n_levels.tolist())
+    most_levels = max(highest, 0)
     # Room for the widest codes. Pages that a narrow column leaves untouched cost no memory.
     room = n_rows * -(-max(n_rows, most_levels).bit_length() // 8) + _WORD
     coarse_room = 0 if importance is None else n_rows + _WORD
@@ -185,22 +188,25 @@ def rank_columns(
     columns = np.zeros(n_columns, COLUMN)
     columns["offset"] = np.arange(0, n_columns * room, room)
     columns["n_codes"] = n_levels
-    columns["nominal"] = n_levels >= 0
-    columns["first_level"] = np.cumsum(n_levels + 1) - (n_levels + 1)
-    columns["in_average"] = True
+    columns["in_average"], total_levels = True, 0
+    if highest >= 0:
+        stops = (n_levels + 1).cumsum()
+        columns["nominal"], columns["first_level"] = n_levels >= 0, stops - (n_levels + 1)
+        total_levels = int(stops[-1])
 
     def rank(span: slice) -> None:
         block, described = read_columns(span), columns[span]
         code_of = np.empty(max(min(4 * n_rows, 1 << 16), most_levels), np.int32)
         _rank_without_sorting(block, described, codes, code_of)
-        unranked = np.flatnonzero(described["n_codes"] < 0)
+        unranked = (described["n_codes"] < 0).nonzero()[0]
         if len(unranked):
             block = block if len(unranked) == len(block) else block[unranked]
             np.fmin(block, np.inf, out=block)  # NumPy's fast sort gives up on NaN.
             _rank_in_order(block, block.argsort(axis=1), unranked, described, codes)
 
     parallel_map(rank, spans(n_columns, _CELLS_PER_TASK // n_rows), n_jobs)
-    ranks = Ranks(codes, columns, np.empty((0, 0, 0), np.int64))
+    sizes = max(columns["n_codes"].tolist()), most_levels, total_levels
+    ranks = Ranks(codes, columns, np.empty((0, 0, 0), np.int64), *sizes)
     if importance is None or n_rows <= COARSE_BINS:
         return ranks
     return _with_coarse_copies(ranks, n_columns * room, importance, n_jobs)
@@ -214,7 +220,7 @@ def _with_coarse_copies(ranks: Ranks, offset: int, importance: Array, n_jobs: in
     copies["stride"], copies["n_codes"] = 1, COARSE_BINS
     exact["coarse"][fine] = len(exact) + np.arange(len(fine))
     edge_rows = np.zeros((len(fine), COARSE_BINS + 1, 2), np.int64)
-    ranks = Ranks(ranks.codes, np.concatenate([exact, copies]), edge_rows)
+    ranks = ranks._replace(columns=np.concatenate([exact, copies]), edge_rows=edge_rows)
 
     def coarsen(copy: int) -> None:
         per_code = np.zeros(exact["n_codes"][fine[copy]] + 1, _CODE_TALLY)

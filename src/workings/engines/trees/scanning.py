@@ -94,45 +94,57 @@ def _scan_any(job: Job, entries: Array, first: int, count: int) -> Cut:
     return best_gain, best_position, best_mass, n_cuts
 
 
-@subroutine
-def _scan_two_lanes(job: Job, entries: Array, count: int) -> Cut:
-    """The commonest case, with the statistics in registers. It does not count the cuts."""
-    keys, histogram, residuals = job.scratch.keys, job.scratch.histogram, job.scratch.residuals
-    scope, criterion, tolerance = job.scope, job.rules.criterion, job.node.tolerance
-    total_a, total_b = job.scratch.known[0], job.scratch.known[1]
-    least, by_entry = max(scope.min_mass, scope.min_size), scope.by_entry
-    left_masses = job.scratch.left_masses
-    a = b = 0.0
+@inline
+def _scan_plainly(job: Job, entries: Array, count: int, two_lanes: bool) -> Cut:
+    """The common cases: no gaps on the left, no sizes, and no need to count the cuts."""
+    scratch, scope, width = job.scratch, job.scope, job.node.width
+    keys, histogram, residuals = scratch.keys, scratch.histogram, scratch.residuals
+    left, known, left_masses = scratch.left, scratch.known, scratch.left_masses
+    criterion, tolerance, by_entry = job.rules.criterion, job.node.tolerance, scope.by_entry
+    least, total_a, total_b = max(scope.min_mass, scope.min_size), known[0], known[1]
+    a = b = 0.0  # With two lanes, the statistics stay in registers.
+    if not two_lanes:
+        clear(left, width)
     best, best_position = -np.inf, 0
     for position in range(count - 1):
         item = item_of(keys[position])
         if by_entry:
             entry = entries[unsigned(item)]
-            in_b = entry.mass * entry.lane
-            a += entry.mass - in_b
-            b += residuals[unsigned(item)] if len(residuals) else in_b
+            if two_lanes:
+                in_b = entry.mass * entry.lane
+                a += entry.mass - in_b
+                b += residuals[unsigned(item)] if len(residuals) else in_b
+            else:
+                left[entry.lane] += entry.mass
             if keys[position] >> 32 == keys[position + 1] >> 32:
                 continue
-        else:
+        elif two_lanes:
             a += histogram[unsigned(2 * item)]
             b += histogram[unsigned(2 * item + 1)]
-        mass, rest_mass, purity, rest_purity = two_lane_sides(
-            criterion, a, b, total_a - a, total_b - b
-        )
+        else:
+            for lane in range(0, width, LANES):
+                store(left, lane, load(left, lane) + load(histogram, item * width + lane))
+        if two_lanes:
+            parts = two_lane_sides(criterion, a, b, total_a - a, total_b - b)
+        else:
+            parts = gini_sides(left, known, width)
+        mass, rest_mass, purity = parts[0], parts[1], parts[2] + parts[3]
         left_masses[position] = mass
         if (mass if mass < rest_mass else rest_mass) >= least:
-            purity += rest_purity
             best_position = select(purity - tolerance > best, position, best_position)
             best = purity if purity > best else best
     return best - scope.purity, best_position, left_masses[unsigned(best_position)], 0
 
 
-@inline
+@subroutine
 def scan(job: Job, entries: Array, first: int, count: int) -> Cut:
     """Try each cut of keys[:count], from `first` and wrapping round. Of ties, the first wins."""
-    if job.node.width > 2 or first or job.rules.criterion == ENTROPY or len(job.scratch.sizes):
+    if first or job.rules.criterion == ENTROPY or len(job.scratch.sizes):
         return _scan_any(job, entries, first, count)
-    return _scan_two_lanes(job, entries, count)
+    # With constant arguments, each call compiles to a loop without the other case.
+    if job.node.width == 2:
+        return _scan_plainly(job, entries, count, True)
+    return _scan_plainly(job, entries, count, False)
 
 
 @inline

@@ -49,7 +49,7 @@ def threshold_between(low: float, high: float, column: int) -> Array:
 
 def place_thresholds(nodes: Array, read_cells: Callable[[Array, Array], Array]) -> None:
     """Put each threshold halfway between its two rows. `read_cells` takes rows and columns."""
-    splits = np.flatnonzero(nodes["kind"] == THRESHOLD)
+    splits = (nodes["kind"] == THRESHOLD).nonzero()[0]
     rows = np.concatenate([nodes["start"][splits], nodes["value"][splits].astype(np.int64)])
     columns = nodes["column"][splits]
     cells = read_cells(rows, np.concatenate([columns, columns]))

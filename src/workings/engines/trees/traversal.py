@@ -1,4 +1,4 @@
-"""Send rows down trees of any kind, a level at a time, so that their steps overlap in the processor."""
+"""Send rows down trees of any kind, a level at a time, so that their steps overlap."""
 
 from typing import NamedTuple
 
