@@ -14,8 +14,9 @@ import polars as pl
 from workings.cli.terminal import held_notices, notice
 from workings.files.limits import UnreadableError
 from workings.files.options import Habits, Options, find_name
-from workings.files.reading import Reading, read_file
+from workings.files.reading import read_file
 from workings.files.samples import SAMPLE_GAPS, sample_file
+from workings.files.table_types import Reading
 from workings.inspection.description import kind_of
 from workings.inspection.screening import count_repeats, giveaways, useless_reason
 from workings.notices import counted, listed, suggestion

@@ -71,7 +71,7 @@ def predict(
     *,
     reading: dict[str, Any],
 ) -> None:
-    """Print a table as CSV, with a saved model's prediction for each row."""
+    """Add a saved model's predictions to a table."""
     from workings.base.saving import load
     from workings.cli import inputs
     from workings.files.writing import output_format, write_table

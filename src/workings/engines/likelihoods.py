@@ -10,7 +10,8 @@ import numpy as np
 
 from workings.engines.compiling import Array, frozen, kernel, unsigned
 from workings.engines.counts import SparseRows
-from workings.engines.simd import LANES, load, padded, select, splat, store
+from workings.engines.instructions import select
+from workings.engines.simd import LANES, load, padded, splat, store
 
 _TIE_TOLERANCE = 1e-13  # Relative to the size of the scores.
 

@@ -1,4 +1,4 @@
-"""Explicit, portable vectors of four doubles, and a few single instructions, for kernels.
+"""Explicit, portable vectors of four doubles, for kernels.
 
 LLVM lowers them to AVX, SSE or NEON. They suit loops that are too short for its own vectoriser,
 such as one over the classes. Offsets count elements of the flattened, contiguous array.
@@ -9,17 +9,16 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import config, types
+from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+from workings.engines.instructions import INT32, INT64, Lowering, address_of
 
 LANES = 4
 MARKS_PER_WORD = 64
 
 _DOUBLES = ir.VectorType(ir.DoubleType(), LANES)
-_INT32, _INT64 = ir.IntType(32), ir.IntType(64)
-
-Lowering = tuple[Any, Callable[..., Any]]  # A signature, and the function that emits its code.
 
 
 def padded(width: int) -> int:
@@ -58,26 +57,16 @@ _define_operator(operator.isub, "fsub")
 _define_operator(operator.mul, "fmul")
 
 
-def _address(context: Any, builder: Any, signature: Any, args: Any, kind: Any, length: Any) -> Any:
-    """A pointer to `length` elements of the array args[0], from the offset args[1]."""
-    array = context.make_array(signature.args[0])(context, builder, args[0])
-    if config.BOUNDSCHECK:
-        last = builder.sub(builder.add(args[1], length), _INT64(1))
-        cgutils.do_boundscheck(context, builder, args[1], array.nitems)
-        cgutils.do_boundscheck(context, builder, last, array.nitems)
-    return builder.bitcast(builder.gep(array.data, [args[1]]), kind.as_pointer())
-
-
 def _broadcast(builder: Any, value: Any) -> Any:
     empty = ir.VectorType(value.type, LANES)(ir.Undefined)
-    first = builder.insert_element(empty, value, _INT32(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(_INT32, LANES)(None))
+    first = builder.insert_element(empty, value, INT32(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(INT32, LANES)(None))
 
 
 @intrinsic
 def load(typing: Any, array: Any, offset: Any) -> Lowering:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        address = _address(context, builder, signature, args, _DOUBLES, _INT64(LANES))
+        address = address_of(context, builder, signature, args, _DOUBLES, INT64(LANES))
         return builder.load(address, align=8)
 
     return _vector(array, types.intp), emit
@@ -88,10 +77,10 @@ def load_up_to(typing: Any, array: Any, offset: Any, count: Any) -> Lowering:
     """Load at most `count` numbers. The other lanes are 0, and their memory is not read."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        lanes = ir.VectorType(_INT64, LANES)(list(range(LANES)))
+        lanes = ir.VectorType(INT64, LANES)(list(range(LANES)))
         wanted = builder.icmp_signed("<", lanes, _broadcast(builder, args[2]))
-        address = _address(context, builder, signature, args, _DOUBLES, _INT64(1))
-        operands = [address, _INT32(8), wanted, _DOUBLES(None)]
+        address = address_of(context, builder, signature, args, _DOUBLES, INT64(1))
+        operands = [address, INT32(8), wanted, _DOUBLES(None)]
         kind = ir.FunctionType(_DOUBLES, [operand.type for operand in operands])
         masked = cgutils.get_or_insert_function(builder.module, kind, "llvm.masked.load.v4f64.p0")
         return builder.call(masked, operands)
@@ -102,7 +91,7 @@ def load_up_to(typing: Any, array: Any, offset: Any, count: Any) -> Lowering:
 @intrinsic
 def store(typing: Any, array: Any, offset: Any, vector: Any) -> Lowering:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        address = _address(context, builder, signature, args, _DOUBLES, _INT64(LANES))
+        address = address_of(context, builder, signature, args, _DOUBLES, INT64(LANES))
         builder.store(args[2], address, align=8)
 
     return types.void(array, types.intp, _vector), emit
@@ -117,7 +106,7 @@ def splat(typing: Any, value: Any) -> Lowering:
 @intrinsic
 def sum_lanes(typing: Any, vector: Any) -> Lowering:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        a, b, c, d = (builder.extract_element(args[0], _INT32(lane)) for lane in range(LANES))
+        a, b, c, d = (builder.extract_element(args[0], INT32(lane)) for lane in range(LANES))
         return builder.fadd(builder.fadd(a, c), builder.fadd(b, d))
 
     return types.float64(_vector), emit
@@ -129,12 +118,12 @@ def sum_each(typing: Any, a: Any, b: Any, c: Any, d: Any) -> Lowering:
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         def fold(first: Any, second: Any, *picks: list[int]) -> Any:
-            masks = (ir.VectorType(_INT32, LANES)(pick) for pick in picks)
+            masks = (ir.VectorType(INT32, LANES)(pick) for pick in picks)
             return builder.fadd(*(builder.shuffle_vector(first, second, mask) for mask in masks))
 
         pairs = [fold(*two, [0, 4, 2, 6], [1, 5, 3, 7]) for two in (args[:2], args[2:])]
         sums = fold(*pairs, [0, 1, 4, 5], [2, 3, 6, 7])
-        lanes = [builder.extract_element(sums, _INT32(lane)) for lane in range(LANES)]
+        lanes = [builder.extract_element(sums, INT32(lane)) for lane in range(LANES)]
         return context.make_tuple(builder, signature.return_type, lanes)
 
     return types.UniTuple(types.float64, LANES)(*[_vector] * LANES), emit
@@ -156,89 +145,9 @@ def take_marks(typing: Any, marks: Any, offset: Any) -> Lowering:
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         kind = ir.VectorType(ir.IntType(8), MARKS_PER_WORD)
-        address = _address(context, builder, signature, args, kind, _INT64(MARKS_PER_WORD))
+        address = address_of(context, builder, signature, args, kind, INT64(MARKS_PER_WORD))
         marked = builder.icmp_signed("<", builder.load(address, align=1), kind(None))
         builder.store(kind(None), address, align=1)
-        return builder.bitcast(marked, _INT64)
+        return builder.bitcast(marked, INT64)
 
     return types.int64(marks, types.intp), emit
-
-
-@intrinsic
-def load_word(typing: Any, buffer: Any, offset: Any) -> Lowering:
-    """The four bytes at any offset of a byte buffer, as a number."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        address = _address(context, builder, signature, args, _INT32, _INT64(4))
-        return builder.zext(builder.load(address, align=1), _INT64)
-
-    return types.int64(buffer, types.intp), emit
-
-
-@intrinsic
-def prefetch(typing: Any, array: Any, offset: Any) -> Lowering:
-    """Start fetching an element into the cache. An offset out of range is harmless."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        data = context.make_array(signature.args[0])(context, builder, args[0]).data
-        address = builder.bitcast(builder.gep(data, [args[1]]), cgutils.voidptr_t)
-        operands = [address, _INT32(0), _INT32(3), _INT32(1)]  # Read, keep close, data.
-        kind = ir.FunctionType(ir.VoidType(), [operand.type for operand in operands])
-        builder.call(
-            cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), operands
-        )
-
-    return types.void(array, types.intp), emit
-
-
-@intrinsic
-def copy_record(typing: Any, target: Any, source: Any) -> Lowering:
-    """Numba's own assignment of a record copies it a byte at a time."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        cgutils.raw_memmove(builder, args[0], args[1], _INT64(source.size), 1)
-
-    return types.void(target, source), emit
-
-
-@intrinsic
-def bits_of(typing: Any, value: Any) -> Lowering:
-    return types.int64(types.float64), lambda context, builder, _, args: builder.bitcast(
-        args[0], _INT64
-    )
-
-
-@intrinsic
-def from_bits(typing: Any, bits: Any) -> Lowering:
-    return types.float64(types.int64), lambda context, builder, _, args: builder.bitcast(
-        args[0], ir.DoubleType()
-    )
-
-
-@intrinsic
-def trailing_zeros(typing: Any, bits: Any) -> Lowering:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.cttz(args[0], ir.IntType(1)(0))
-
-    return types.int64(types.int64), emit
-
-
-@intrinsic
-def bit_length(typing: Any, bits: Any) -> Lowering:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.sub(_INT64(64), builder.ctlz(args[0], ir.IntType(1)(0)))
-
-    return types.int64(types.int64), emit
-
-
-@intrinsic
-def select(typing: Any, condition: Any, if_true: Any, if_false: Any) -> Lowering:
-    """A choice made without a jump, for conditions that the processor cannot predict."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        choice = builder.select(*args)
-        choice.set_metadata("unpredictable", builder.module.add_metadata([]))
-        return choice
-
-    kind = types.float64 if isinstance(if_true, types.Float) else types.int64
-    return kind(types.boolean, kind, kind), emit

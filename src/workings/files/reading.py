@@ -1,39 +1,19 @@
 """`read_table`: from a file as it was saved to a typed frame, and what was understood."""
 
 import os
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
+from collections.abc import Mapping, Sequence
 from typing import IO, Any
 
 import polars as pl
 
-from workings.engines.threads import parallel_map
-from workings.files import content, limits
-from workings.files.column_types import ColumnTyper, Typed
-from workings.files.conventions import Conventions
+from workings.files import content
 from workings.files.grid import Grid
 from workings.files.limits import UnreadableError
-from workings.files.numbers import without_codes
-from workings.files.options import Habits, Options, find_name
-from workings.files.plain_numbers import plain_numbers
-from workings.notices import listed, warn
-from workings.table.schema import CONTINUOUS, Column, Kind, label_key
+from workings.files.options import Options
+from workings.files.table_types import Reading, type_columns
+from workings.notices import warn
 
 Source = str | os.PathLike[str] | IO[Any]
-
-_ROWS_WORTH_THREADS = 5000
-_NOMINAL = Column(Kind.NOMINAL)
-
-
-@dataclass(frozen=True)
-class Reading:
-    table: pl.DataFrame
-    grid: Grid  # The cells as they were written.
-    notes: list[str]
-    problems: Mapping[str, str]  # By column: why it could only be kept as text, if that is allowed.
-    habits: Habits
 
 
 def _read_grid(source: Source, options: Options) -> tuple[Grid, str | None]:
@@ -66,149 +46,6 @@ def _read_grid(source: Source, options: Options) -> tuple[Grid, str | None]:
     return readers[kind](data, options), encoding
 
 
-def _model_names(names: list[str], options: Options) -> dict[str, str]:
-    """For each of the file's columns that the model uses, the model's spelling of its name."""
-    if options.schema is None or options.schema.names is None:
-        return {}
-    by_key, exact = defaultdict(list), set(names)
-    for name in names:
-        by_key[label_key(name)].append(name)
-    found = {
-        name: [name] if name in exact else by_key[label_key(name)] for name in options.schema.names
-    }
-    return {alike[0]: name for name, alike in found.items() if len(alike) == 1}
-
-
-def _wanted_columns(grid: Grid, options: Options) -> dict[str, Column]:
-    names = grid.cells.columns
-    wanted = {name: Column(kind) for name, kind in grid.declared.items()}
-    if options.schema and options.schema.names:
-        position_of = {name: position for position, name in enumerate(options.schema.names)}
-        for own, name in _model_names(names, options).items():
-            column = options.schema[position_of[name]]
-            wanted[own] = _NOMINAL if column.kind == Kind.EMPTY else column
-    wanted |= {find_name(name, names): _NOMINAL for name in options.nominal}
-    for name, levels in options.ordinal.items():
-        if (
-            isinstance(levels, str)
-            or len({label_key(str(level)) for level in levels}) != len(levels)
-            or not levels
-        ):
-            raise ValueError(
-                f"The levels of {name!r} must be a list of distinct labels, lowest first."
-            )
-        wanted[find_name(name, names)] = Column(Kind.ORDINAL, tuple(map(str, levels)))
-    return wanted
-
-
-def _by_item(
-    columns: Mapping[str, Typed], items: Callable[[Typed], Sequence[str]]
-) -> dict[str, list[str]]:
-    found = defaultdict(list)
-    for name, column in columns.items():
-        for item in items(column):
-            found[item].append(name)
-    return found
-
-
-def _notes(columns: Mapping[str, Typed], options: Options) -> Iterator[str]:
-    for token, names in _by_item(columns, lambda column: column.gap_tokens).items():
-        yield f"Read {token!r} as missing in {listed(names, 4)}."
-    for token, names in _by_item(columns, lambda column: column.suspects).items():
-        yield (
-            f"Kept {token!r} as a label in {listed(names, 4)}. If it means missing, "
-            f"use {options.spell('missing', token)}."
-        )
-    for name, column in columns.items():
-        if column.merged:
-            pairs = [f"{listed([a])} as {listed([b])}" for a, b in list(column.merged.items())[:3]]
-            more = f", and {len(column.merged) - 3:,} more" if len(column.merged) > 3 else ""
-            yield (
-                f"In {name!r}, labels that differ only by case or padding are one: "
-                f"read {', '.join(pairs)}{more}."
-            )
-        if column.remark:
-            yield column.remark[0].upper() + column.remark[1:]
-
-
-def _check_cell_lengths(grid: Grid) -> None:
-    longest = grid.cells.select(pl.col(pl.String).str.len_bytes().max())
-    for name, length in zip(longest.columns, longest.row(0) if longest.width else (), strict=True):
-        if (length or 0) > limits.MOST_CELL_BYTES:
-            raise limits.cell_too_long(grid.place_of(grid.cells[name].str.len_bytes(), length))
-
-
-def _type_columns(grid: Grid, encoding: str | None, options: Options) -> Reading:
-    ignored = {find_name(name, grid.cells.columns) for name in options.ignore}
-    wanted, renamed = _wanted_columns(grid, options), _model_names(grid.cells.columns, options)
-    texts = {column.name: column for column in grid.cells if column.name not in ignored}
-    problems: dict[str, str] = {}
-
-    def or_as_text(name: str, attempt: Callable[[], Any], fallback: Any) -> Any:
-        """A column that the model does not use cannot stop a prediction."""
-        try:
-            return attempt()
-        except UnreadableError as error:
-            if not (options.lenient or (renamed and name not in renamed)):
-                raise
-            problems[name] = str(error)
-            return fallback
-
-    def type_column(name: str) -> Typed:
-        # A column that only passes through a prediction keeps its spellings.
-        own = replace(options, keep_case=True) if renamed and name not in renamed else options
-        return or_as_text(
-            name,
-            ColumnTyper(texts[name], wanted.get(name), grid, own).type,
-            Typed({None: texts[name]}),
-        )
-
-    _check_cell_lengths(grid)
-    open_to_numbers = [
-        column
-        for name, column in texts.items()
-        if column.dtype == pl.String and wanted.get(name, CONTINUOUS) == CONTINUOUS
-    ]
-    typed = plain_numbers(pl.DataFrame(open_to_numbers), options, by_hand=bool(grid.delimiter))
-    others = [name for name in texts if name not in typed]
-    n_jobs = None if grid.cells.height > _ROWS_WORTH_THREADS else 1
-    typed |= zip(others, parallel_map(type_column, others, n_jobs), strict=True)
-    columns = {name: typed[name] for name in texts}
-    used = {name: column for name, column in columns.items() if not renamed or name in renamed}
-    conventions = Conventions(list(used.values()), grid, options)
-
-    def settled(name: str) -> pl.Series:
-        values = columns[name].readings[conventions.choose(columns[name], texts[name])]
-        return without_codes(values, options.missing)
-
-    series = [
-        or_as_text(name, partial(settled, name), texts[name]).alias(renamed.get(name, name))
-        for name in columns
-    ]
-    notes = [
-        f"Read as {encoding} text. If that is wrong, use {options.spell('encoding', 'NAME')}."
-    ] * bool(encoding and not options.encoding)
-    if (
-        conventions.decimal == ","
-        and not options.decimal
-        and any("," in c.readings for c in columns.values())
-    ):
-        notes.append("Read the comma as the decimal mark.")
-    notes += [
-        *grid.notes,
-        *_notes(used, options),
-    ]
-    habits = Habits(
-        list(options.missing),
-        conventions.decimal,  # type: ignore[arg-type]
-        conventions.day_first,  # type: ignore[arg-type]
-        encoding if encoding in content.CODE_PAGES else None,
-        [] if grid.has_header else grid.cells.columns,
-        options.keep_case,
-    )
-    return Reading(pl.DataFrame(series), grid, notes, problems, habits)
-
-
 def _rename_patterns(grid: Grid) -> None:
     """polars takes the names * and ^…$ for patterns, so a frame cannot usefully have them."""
     names = grid.cells.columns
@@ -231,7 +68,7 @@ def read_file(source: Source, options: Options) -> Reading:
             raise UnreadableError("it has no rows of data.")
         doubt = grid.doubt
         _rename_patterns(grid)
-        return _type_columns(grid, encoding, options)
+        return type_columns(grid, encoding, options)
     except UnreadableError as error:
         raise ValueError(f"{content.name_of(source)}: {error} {doubt}".rstrip()) from None
 

@@ -7,7 +7,6 @@ from typing import Any, Literal, NamedTuple
 import narwhals as nw
 import numpy as np
 from scipy import sparse
-from sklearn.exceptions import DataConversionWarning
 
 from workings.engines.compiling import Array
 from workings.engines.scans import has_infinity
@@ -60,6 +59,8 @@ def one_column(y: Any) -> Any:
             return one_column(native[:, 0].to_native())
     array = np.array(y, object) if isinstance(y, list | tuple) else np.asarray(y)
     if array.ndim == 2 and array.shape[1] == 1:
+        from sklearn.exceptions import DataConversionWarning  # Slow, and `describe` needs no more.
+
         message = "A column-vector y was passed when a 1d array was expected."
         warnings.warn(message, DataConversionWarning, stacklevel=5)
         return array[:, 0]

@@ -9,10 +9,11 @@ from workings.base.class_weights import row_masses
 from workings.base.parameters import draw_seeds
 from workings.engines.compiling import Array
 from workings.engines.trees import pruning, records
-from workings.engines.trees.grower import Problem, grow_tree, make_entries
+from workings.engines.trees.grower import Problem, make_entries
 from workings.engines.trees.nodes import Trees
 from workings.engines.trees.raising import Hearing, prune_and_raise
 from workings.engines.trees.statistics import rebuild
+from workings.engines.trees.subtrees import grow_tree
 from workings.engines.trees.thresholds import lower_to_training_values, place_thresholds
 from workings.table.training import TrainingData
 from workings.trees.settings import Sample, growth_rules, pose, row_sizes

@@ -3,8 +3,8 @@
 import numpy as np
 
 from workings.engines.compiling import Array, Record, inline, kernel, unsigned
+from workings.engines.instructions import copy_record
 from workings.engines.references import by_reference
-from workings.engines.simd import copy_record
 from workings.engines.trees.choice import choose_column, search_again
 from workings.engines.trees.nodes import (
     ANY_OTHER_LEVEL,

@@ -6,14 +6,8 @@ Either way the result is a list of keys, code << 32 | item, where an item is a b
 from typing import NamedTuple
 
 from workings.engines.compiling import Array, Record, inline, subroutine, unsigned
-from workings.engines.simd import (
-    LANES,
-    MARKS_PER_WORD,
-    splat,
-    store,
-    take_marks,
-    trailing_zeros,
-)
+from workings.engines.instructions import trailing_zeros
+from workings.engines.simd import LANES, MARKS_PER_WORD, splat, store, take_marks
 from workings.engines.trees.ranks import code_at, code_reader
 from workings.engines.trees.records import Job
 from workings.engines.trees.sorting import item_of, sort_keys

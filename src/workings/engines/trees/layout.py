@@ -3,7 +3,7 @@
 import numpy as np
 
 from workings.engines.compiling import Array, frozen, kernel
-from workings.engines.simd import copy_record
+from workings.engines.instructions import copy_record
 from workings.engines.trees.nodes import LEAF, LEVELS, LISTED, NODE, Trees
 
 

@@ -1,7 +1,7 @@
 """The best split of a nominal column: into two sets of levels, or a branch for each level."""
 
 from workings.engines.compiling import Array, Record, inline, subroutine, unsigned
-from workings.engines.simd import trailing_zeros
+from workings.engines.instructions import trailing_zeros
 from workings.engines.trees.criteria import sides, x_log_x
 from workings.engines.trees.nodes import MOST_TABLE_LEVELS, STOP
 from workings.engines.trees.records import SQUARED_ERROR, Job

@@ -6,13 +6,13 @@ has the bits of the levels that go right. A leaf is its own child, so rows can t
 without a look at whether they have arrived.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from workings.engines.compiling import Array, Record, frozen, inline, kernel, subroutine, unsigned
+from workings.engines.instructions import bits_of, from_bits, select, trailing_zeros
 from workings.engines.references import by_reference
-from workings.engines.simd import bits_of, from_bits, select, trailing_zeros
 from workings.engines.trees.nodes import LEAF, LEVELS, Trees
 from workings.engines.trees.traversal import add_leaf
 
@@ -43,7 +43,7 @@ class _Batch(NamedTuple):
 
 @inline
 def _level_mask(node: Record, routes: Array) -> int:
-    mask = np.int64(node.missing)
+    mask: Any = np.int64(node.missing)
     for level in range(np.int64(node.value)):
         mask |= np.int64(routes[unsigned(node.start + level)]) << level + 1
     return mask

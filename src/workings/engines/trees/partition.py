@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from workings.engines.compiling import Array, Record, inline, subroutine, unsigned
-from workings.engines.simd import copy_record, select
+from workings.engines.instructions import copy_record, select
 from workings.engines.trees.nodes import SPREAD
 from workings.engines.trees.ranks import code_at, code_reader
 from workings.engines.trees.records import Job

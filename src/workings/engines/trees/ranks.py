@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from workings.engines.compiling import Array, Record, inline, kernel, unsigned
-from workings.engines.simd import load_word
+from workings.engines.instructions import load_word
 from workings.engines.threads import parallel_map, spans
 
 COARSE_BINS = 255

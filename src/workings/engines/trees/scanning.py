@@ -3,7 +3,8 @@
 import numpy as np
 
 from workings.engines.compiling import Array, Record, inline, subroutine, unsigned
-from workings.engines.simd import LANES, load, select, splat, store
+from workings.engines.instructions import select
+from workings.engines.simd import LANES, load, splat, store
 from workings.engines.trees.criteria import Sides, gini_sides, sides, two_lane_sides
 from workings.engines.trees.records import ENTROPY, GINI, Job
 from workings.engines.trees.sorting import item_of

@@ -1,7 +1,7 @@
 """A stable sort of 64-bit keys by their upper half."""
 
 from workings.engines.compiling import Array, inline, subroutine, unsigned
-from workings.engines.simd import bit_length
+from workings.engines.instructions import bit_length
 
 MOST_DIGIT_BITS = 11
 _MOST_INSERTED = 24

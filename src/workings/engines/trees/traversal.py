@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from workings.engines.compiling import Array, Record, frozen, inline, kernel, unsigned
+from workings.engines.instructions import prefetch, select, trailing_zeros
 from workings.engines.references import by_reference
-from workings.engines.simd import prefetch, select, trailing_zeros
 from workings.engines.trees.nodes import LEVELS, LISTED, Trees
 
 _ONE_ROUTE = frozen(np.zeros(1, np.int8))
