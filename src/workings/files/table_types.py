@@ -3,8 +3,6 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
-from typing import Any
 
 import polars as pl
 
@@ -105,66 +103,75 @@ def _check_cell_lengths(grid: Grid) -> None:
             raise limits.cell_too_long(grid.place_of(grid.cells[name].str.len_bytes(), length))
 
 
-def type_columns(grid: Grid, encoding: str | None, options: Options) -> Reading:
-    ignored = {find_name(name, grid.cells.columns) for name in options.ignore}
-    wanted, renamed = _wanted_columns(grid, options), _model_names(grid.cells.columns, options)
-    texts = {column.name: column for column in grid.cells if column.name not in ignored}
-    problems: dict[str, str] = {}
+class _TableTyper:
+    def __init__(self, grid: Grid, options: Options) -> None:
+        self.grid, self.options = grid, options
+        ignored = {find_name(name, grid.cells.columns) for name in options.ignore}
+        self.texts = {column.name: column for column in grid.cells if column.name not in ignored}
+        self.wanted = _wanted_columns(grid, options)
+        self.model_names = _model_names(grid.cells.columns, options)
+        self.problems: dict[str, str] = {}
 
-    def or_as_text(name: str, attempt: Callable[[], Any], fallback: Any) -> Any:
-        """A column that the model does not use cannot stop a prediction."""
+    def passes_through(self, name: str) -> bool:
+        """Whether the file is read for a model that does not use this column."""
+        return bool(self.model_names) and name not in self.model_names
+
+    def candidates(self) -> dict[str, Typed]:
+        """Each column's possible readings."""
+        open_to_numbers = [
+            column
+            for name, column in self.texts.items()
+            if column.dtype == pl.String and self.wanted.get(name, CONTINUOUS) == CONTINUOUS
+        ]
+        by_hand = bool(self.grid.delimiter)
+        typed = plain_numbers(pl.DataFrame(open_to_numbers), self.options, by_hand=by_hand)
+        others = [name for name in self.texts if name not in typed]
+        n_jobs = None if self.grid.cells.height > _ROWS_WORTH_THREADS else 1
+        typed |= zip(others, parallel_map(self._type, others, n_jobs), strict=True)
+        return {name: typed[name] for name in self.texts}
+
+    def settle(self, name: str, column: Typed, conventions: Conventions) -> pl.Series:
         try:
-            return attempt()
+            reading = conventions.choose(column, self.texts[name])
+            values = without_codes(column.readings[reading], self.options.missing)
         except UnreadableError as error:
-            if not (options.lenient or (renamed and name not in renamed)):
-                raise
-            problems[name] = str(error)
-            return fallback
+            values = self._as_text(name, error)
+        return values.alias(self.model_names.get(name, name))
 
-    def type_column(name: str) -> Typed:
-        # A column that only passes through a prediction keeps its spellings.
-        own = replace(options, keep_case=True) if renamed and name not in renamed else options
-        return or_as_text(
-            name,
-            ColumnTyper(texts[name], wanted.get(name), grid, own).type,
-            Typed({None: texts[name]}),
-        )
+    def _type(self, name: str) -> Typed:
+        options = self.options
+        if self.passes_through(name):
+            options = replace(options, keep_case=True)
+        try:
+            return ColumnTyper(self.texts[name], self.wanted.get(name), self.grid, options).type()
+        except UnreadableError as error:
+            return Typed({None: self._as_text(name, error)})
 
+    def _as_text(self, name: str, error: UnreadableError) -> pl.Series:
+        # A column that the model does not use cannot stop a prediction.
+        if not (self.options.lenient or self.passes_through(name)):
+            raise error
+        self.problems[name] = str(error)
+        return self.texts[name]
+
+
+def type_columns(grid: Grid, encoding: str | None, options: Options) -> Reading:
+    typer = _TableTyper(grid, options)
     _check_cell_lengths(grid)
-    open_to_numbers = [
-        column
-        for name, column in texts.items()
-        if column.dtype == pl.String and wanted.get(name, CONTINUOUS) == CONTINUOUS
-    ]
-    typed = plain_numbers(pl.DataFrame(open_to_numbers), options, by_hand=bool(grid.delimiter))
-    others = [name for name in texts if name not in typed]
-    n_jobs = None if grid.cells.height > _ROWS_WORTH_THREADS else 1
-    typed |= zip(others, parallel_map(type_column, others, n_jobs), strict=True)
-    columns = {name: typed[name] for name in texts}
-    used = {name: column for name, column in columns.items() if not renamed or name in renamed}
+    columns = typer.candidates()
+    used = {name: column for name, column in columns.items() if not typer.passes_through(name)}
     conventions = Conventions(list(used.values()), grid, options)
+    table = pl.DataFrame([typer.settle(*named, conventions) for named in columns.items()])
 
-    def settled(name: str) -> pl.Series:
-        values = columns[name].readings[conventions.choose(columns[name], texts[name])]
-        return without_codes(values, options.missing)
-
-    series = [
-        or_as_text(name, partial(settled, name), texts[name]).alias(renamed.get(name, name))
-        for name in columns
-    ]
-    notes = [
-        f"Read as {encoding} text. If that is wrong, use {options.spell('encoding', 'NAME')}."
-    ] * bool(encoding and not options.encoding)
-    if (
-        conventions.decimal == ","
-        and not options.decimal
-        and any("," in c.readings for c in columns.values())
-    ):
+    notes = []
+    if encoding and not options.encoding:
+        option = options.spell("encoding", "NAME")
+        notes.append(f"Read as {encoding} text. If that is wrong, use {option}.")
+    comma_matters = any("," in column.readings for column in columns.values())
+    if conventions.decimal == "," and comma_matters and not options.decimal:
         notes.append("Read the comma as the decimal mark.")
-    notes += [
-        *grid.notes,
-        *_notes(used, options),
-    ]
+    notes += [*grid.notes, *_notes(used, options)]
+
     habits = Habits(
         list(options.missing),
         conventions.decimal,  # type: ignore[arg-type]
@@ -173,4 +180,4 @@ def type_columns(grid: Grid, encoding: str | None, options: Options) -> Reading:
         [] if grid.has_header else grid.cells.columns,
         options.keep_case,
     )
-    return Reading(pl.DataFrame(series), grid, notes, problems, habits)
+    return Reading(table, grid, notes, typer.problems, habits)
