@@ -13,7 +13,7 @@ from workings.bayes.joint_table import MISSING, JointTable
 from workings.bayes.normals import Normals
 from workings.bayes.posterior import BayesClassifier, Scorer, class_priors, log_of
 from workings.bayes.smoothing import SMOOTHING_RULES, Smoothing
-from workings.bayes.tallies import label_columns, number_moments
+from workings.bayes.tallies import label_columns, number_moments, saved_by_column
 from workings.engines.compiling import Array
 from workings.engines.counts import Moments
 from workings.engines.threads import spans
@@ -73,9 +73,7 @@ class _Joint(Scorer):
         if (combinations >= n_levels).any() or not counts.any():
             raise ValueError("its table of counts is not valid")
         shape = (n_classes, self.n_features_in_)
-        moments = Moments(
-            *(saved_array(state, n, shape, -np.inf if n == "means" else 0) for n in Moments._fields)
-        )
+        moments = Moments(*saved_by_column(state, Moments._fields, shape))
         normals = Normals.of(moments, self.schema_, self.var_smoothing, 0)
         correlations = saved_array(state, "correlations", (n_classes, *[len(normals.columns)] * 2))
         np.linalg.cholesky(correlations)  # Raises a ValueError unless they are positive definite.

@@ -141,10 +141,7 @@ class Tallies:
         columns = label_columns(schema)
         stops = np.cumsum([0, *(len(schema[position].levels) for position in columns)])
         stacked = saved_array(state, "level_counts", (int(stops[-1]), len(classes)), least=0)
-        shape = (len(classes), schema.n_columns)
-        by_column = tuple(
-            saved_array(state, n, shape, -np.inf if n == "means" else 0) for n in names
-        )
+        by_column = saved_by_column(state, names, (len(classes), schema.n_columns))
         tables = dict(zip(columns, np.split(stacked, stops[1:]), strict=False))
         return cls(schema, classes, saved_class_counts(state, len(classes)), tables, by_column)
 
@@ -154,3 +151,10 @@ def saved_class_counts(state: State, n_classes: int) -> Array:
     if not counts.any():
         raise ValueError("it was fitted on no rows")
     return counts
+
+
+def saved_by_column(
+    state: State, names: tuple[str, ...], shape: tuple[int, int]
+) -> tuple[Array, ...]:
+    """Statistics by class and column, of which only means may be negative."""
+    return tuple(saved_array(state, n, shape, -np.inf if n == "means" else 0) for n in names)

@@ -12,8 +12,7 @@ from typing import Any, cast
 import polars as pl
 
 from workings.cli.terminal import held_notices, notice
-from workings.files.limits import UnreadableError
-from workings.files.options import Habits, Options, find_name
+from workings.files.options import Habits, Options, find_column
 from workings.files.reading import read_file
 from workings.files.samples import SAMPLE_GAPS, sample_file
 from workings.files.table_types import Reading
@@ -82,10 +81,7 @@ class Lesson:
 
 
 def column_named(name: str, names: list[str], option: str) -> str:
-    try:
-        return find_name(name, names)
-    except UnreadableError as error:
-        raise ValueError(f"For {option}, {error}") from None
+    return find_column(name, names, f"For {option}")
 
 
 def _useful_columns(features: pl.DataFrame, keep: list[str]) -> pl.DataFrame:

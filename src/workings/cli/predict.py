@@ -37,10 +37,10 @@ def _results(model: Any, table: "pl.DataFrame", with_probabilities: bool) -> "di
 def _beside(table: "pl.DataFrame", results: "dict[str, Any]") -> "pl.DataFrame":
     import polars as pl
 
+    from workings.files.header import unused_name
+
     for name, values in results.items():
-        while name in table.columns:
-            name += "_new"
-        table = table.with_columns(pl.Series(name, values))
+        table = table.with_columns(pl.Series(unused_name(name, table.columns, "_new"), values))
     return table
 
 

@@ -28,6 +28,7 @@ def train(
     """Fit one model on all the rows, and save it."""
     from workings.cli import inputs
     from workings.evaluation.catalogue import build_method, find_method
+    from workings.evaluation.trial import USUAL_METRICS
     from workings.notices import counted
     from workings.steps.blocks import printable
 
@@ -44,10 +45,8 @@ def train(
     else:
         inputs.save_model(model, lesson, save)
     assert lesson.y is not None
-    n_rows, metric = (
-        len(lesson.y.drop_nulls()),
-        "accuracy" if lesson.task == "classification" else "r2",
-    )
+    assert lesson.task is not None
+    n_rows, metric = len(lesson.y.drop_nulls()), USUAL_METRICS[lesson.task]
     if as_json:
         summary = {"model": method, "task": lesson.task, "target": lesson.y.name, "rows": n_rows}
         print_json(

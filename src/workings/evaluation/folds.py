@@ -49,7 +49,7 @@ def make_folds(
         targets = data.for_given_rows(data.target.values)
         targets = np.fmax(targets, -1).astype(int) if data.n_classes else targets
         name = type(cv).__name__
-        pairs = cv.split(np.empty((data.n_given, 1)), targets, _group_codes(groups))
+        pairs = cv.split(np.empty((data.n_given, 1)), targets, _checked_groups(groups))
     positions = data.for_given_rows(np.arange(data.n_rows))
     splits = [Split(*(_known(positions[rows]) for rows in pair)) for pair in pairs]
     if not splits or not all(len(rows) for split in splits for rows in split):
@@ -61,7 +61,7 @@ def _known(positions: Array) -> Array:
     return positions[positions == positions].astype(np.intp)
 
 
-def _group_codes(groups: Any) -> Array | None:
+def _checked_groups(groups: Any) -> Array | None:
     if groups is None:
         return None
     raw = read_column(one_column(groups))

@@ -12,6 +12,7 @@ import polars as pl
 
 from workings.files import limits
 from workings.files.grid import Grid
+from workings.files.header import unused_name
 from workings.files.limits import UnreadableError
 from workings.notices import counted, listed
 from workings.table.schema import Kind
@@ -228,9 +229,7 @@ def read_arff(text: bytes) -> Grid:
         [attribute.default for attribute in attributes],
         [attribute.name for attribute in attributes],
     )
-    weight = "weight"
-    while weight in names:
-        weight += "_"
+    weight = unused_name("weight", names)
     schema = dict.fromkeys([*names, weight], pl.String)
     frames, numbers = [pl.DataFrame(schema=schema)], []
     while chunk := list(islice(lines, _ROWS_PER_CHUNK)):

@@ -70,6 +70,10 @@ class ColumnTyper:
             values = plain_dates(values)
         return Typed({None: values})
 
+    def _gap_tokens(self, is_gap: pl.Series) -> list[str]:
+        """Those that the user did not name, and so should be told of."""
+        return sorted(set(self.stripped.filter(is_gap & ~self.is_given_gap)))
+
     def _infinity(self, cell: object) -> UnreadableError:
         return UnreadableError(
             f"{self.grid.place_of(self.texts, cell)} has infinity in the column {self.name!r}. "
@@ -142,7 +146,7 @@ class ColumnTyper:
     def _converted(
         self, spellings: pl.Series, fitting: dict[Convention, pl.Series], is_gap: pl.Series
     ) -> Typed:
-        tokens = sorted(set(self.stripped.filter(is_gap & ~self.is_given_gap)))
+        tokens = self._gap_tokens(is_gap)
         first, *others = fitting.values()
         last = others[0] if others else first
         agree = len(fitting) > 1 and first.equals(last)
@@ -225,7 +229,7 @@ class ColumnTyper:
         return Typed(
             {None: texts},
             "",
-            sorted(set(self.stripped.filter(is_gap & ~self.is_given_gap))),
+            self._gap_tokens(is_gap),
             noticed,
             suspects,
         )

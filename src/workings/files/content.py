@@ -39,6 +39,11 @@ def name_of(source: Any) -> str:
     return "standard input" if source == "-" else str(source)
 
 
+def suffix_of(name: str) -> str:
+    """In lower case, and under any .gz."""
+    return Path(name.lower().removesuffix(".gz")).suffix
+
+
 def read_bytes(source: Any) -> bytes:
     if hasattr(source, "read") or source == "-":
         data = _read_within_limit(sys.stdin.buffer if source == "-" else source)
@@ -89,7 +94,7 @@ def text_format(text: bytes, name: str) -> str:
     )
     if has_pairs and _LIBSVM_LINE.fullmatch(lines[0]):
         return "libsvm"
-    return _SUFFIXES.get(Path(name.lower().removesuffix(".gz")).suffix, "csv")
+    return _SUFFIXES.get(suffix_of(name), "csv")
 
 
 def _decoded(data: bytes, options: Options) -> tuple[bytes, str]:
@@ -126,8 +131,5 @@ def as_utf8(data: bytes, options: Options) -> tuple[bytes, str | None]:
         raise UnreadableError(_BINARY)
     if _LONE_RETURN.search(data, 0, 1 << 20):
         data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    return data.removesuffix(b"\x1a"), None if encoding in (
-        "ascii",
-        "utf-8",
-        "utf-8-sig",
-    ) else encoding
+    is_utf8 = encoding in ("ascii", "utf-8", "utf-8-sig")
+    return data.removesuffix(b"\x1a"), None if is_utf8 else encoding

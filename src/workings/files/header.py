@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 from workings.files.limits import UnreadableError
 from workings.files.options import Options
@@ -75,11 +75,9 @@ def column_names(header: Sequence[str], width: int, notes: list[str]) -> list[st
     names: dict[str, None] = {}
     taken, repeated = set(given), []
     for position in range(width):
-        name = stem = (given[position] if position < len(given) else "") or f"column_{position + 1}"
+        name = (given[position] if position < len(given) else "") or f"column_{position + 1}"
         if name in names:
-            name = f"{stem}_{position + 1}"
-            while name in taken:
-                name += "_"
+            name = unused_name(f"{name}_{position + 1}", taken)
             repeated.append(name)
         names[name] = None
         taken.add(name)
@@ -102,3 +100,9 @@ def names_without_header(width: int, options: Options) -> list[str]:
             f"but the training file had {len(remembered)}."
         )
     return remembered
+
+
+def unused_name(name: str, taken: Container[str], ending: str = "_") -> str:
+    while name in taken:
+        name += ending
+    return name

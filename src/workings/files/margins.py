@@ -40,6 +40,8 @@ def count_title_rows(rows: Sequence[Row], options: Options) -> int:
         elif not (
             is_sparse or filled[0].startswith("# ") or (is_set_apart and len(filled) < fullest)
         ):
+            if position == certain:
+                return certain
             # A row as wide as the table could be part of it, unless a header comes after.
             below = [row for row in rows[position:] if row.filled]
             is_header = (

@@ -115,3 +115,11 @@ def find_name(wanted: str, names: Iterable[str], what: str = "column") -> str:
     if len(alike) != 1:
         raise UnreadableError(f"there is no {what} {wanted!r}. {suggestion(wanted, names)}")
     return alike[0]
+
+
+def find_column(wanted: str, names: Iterable[str], context: str) -> str:
+    """`find_name` once a table is read, when `context` starts the error in place of a file."""
+    try:
+        return find_name(wanted, names)
+    except UnreadableError as error:
+        raise ValueError(f"{context}, {error}") from None

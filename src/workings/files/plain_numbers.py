@@ -10,9 +10,8 @@ import polars as pl
 from workings.files.column_types import Typed
 from workings.files.numbers import LONGEST_WHOLE_NUMBER, MAYBE_GROUPED
 from workings.files.options import Options
+from workings.files.rows import ROWS_SAMPLED
 from workings.files.tokens import GAP_TOKENS
-
-_ROWS_SAMPLED = 200
 
 
 def _each(frame: pl.DataFrame, expression: pl.Expr) -> dict[str, Any]:
@@ -28,7 +27,7 @@ def _likely_numbers(
 ) -> tuple[list[str], list[str]]:
     """From the first rows: the columns of whole numbers, and those with a decimal point."""
     cell = pl.all()
-    head = texts.head(_ROWS_SAMPLED).select(pl.when(~cell.is_in(gaps)).then(cell))
+    head = texts.head(ROWS_SAMPLED).select(pl.when(~cell.is_in(gaps)).then(cell))
     head = head[:, _where(head, cell.cast(pl.Float64, strict=False).count() == cell.count())]
     whole = _where(
         head, (cell.cast(pl.Int64, strict=False).count() == cell.count()) & (cell.count() > 0)
@@ -57,7 +56,7 @@ def plain_numbers(texts: pl.DataFrame, options: Options, by_hand: bool) -> dict[
     if with_nan := _where(floats, cell.sum().is_nan()):
         floats = floats.with_columns(pl.col(with_nan).fill_nan(None))
     floats = floats[:, _where(floats, cell.sum().abs() < 10**LONGEST_WHOLE_NUMBER)]
-    if maybe_whole := _where(floats.head(_ROWS_SAMPLED), (cell == cell.floor()).all()):
+    if maybe_whole := _where(floats.head(ROWS_SAMPLED), (cell == cell.floor()).all()):
         all_whole = _where(floats[:, maybe_whole], (cell == cell.floor()).all())
         floats = floats.with_columns(pl.col(all_whole).cast(pl.Int64))
 

@@ -8,6 +8,7 @@ import polars as pl
 
 from workings.files import content
 from workings.files.grid import Grid
+from workings.files.header import unused_name
 from workings.files.limits import UnreadableError
 from workings.files.options import Options
 from workings.files.table_types import Reading, type_columns
@@ -51,8 +52,7 @@ def _rename_patterns(grid: Grid) -> None:
     names = grid.cells.columns
     for position, name in enumerate(names):
         if name == "*" or (name.startswith("^") and name.endswith("$")):
-            while names[position] in grid.cells.columns:
-                names[position] += "_"
+            names[position] = unused_name(name, grid.cells.columns)
             grid.declared = {
                 names[position] if n == name else n: k for n, k in grid.declared.items()
             }

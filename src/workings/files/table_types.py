@@ -44,12 +44,14 @@ def _model_names(names: list[str], options: Options) -> dict[str, str]:
     return {alike[0]: name for name, alike in found.items() if len(alike) == 1}
 
 
-def _wanted_columns(grid: Grid, options: Options) -> dict[str, Column]:
+def _wanted_columns(
+    grid: Grid, model_names: Mapping[str, str], options: Options
+) -> dict[str, Column]:
     names = grid.cells.columns
     wanted = {name: Column(kind) for name, kind in grid.declared.items()}
     if options.schema and options.schema.names:
         position_of = {name: position for position, name in enumerate(options.schema.names)}
-        for own, name in _model_names(names, options).items():
+        for own, name in model_names.items():
             column = options.schema[position_of[name]]
             wanted[own] = _NOMINAL if column.kind == Kind.EMPTY else column
     wanted |= {find_name(name, names): _NOMINAL for name in options.nominal}
@@ -108,8 +110,8 @@ class _TableTyper:
         self.grid, self.options = grid, options
         ignored = {find_name(name, grid.cells.columns) for name in options.ignore}
         self.texts = {column.name: column for column in grid.cells if column.name not in ignored}
-        self.wanted = _wanted_columns(grid, options)
         self.model_names = _model_names(grid.cells.columns, options)
+        self.wanted = _wanted_columns(grid, self.model_names, options)
         self.problems: dict[str, str] = {}
 
     def passes_through(self, name: str) -> bool:

@@ -8,6 +8,7 @@ from typing import IO
 import polars as pl
 
 from workings.files.atomic import written_atomically
+from workings.files.content import suffix_of
 from workings.notices import listed
 
 OUTPUT_FORMATS = {
@@ -43,7 +44,7 @@ def write_csv(table: pl.DataFrame, file: IO[bytes], delimiter: str = ",") -> Non
 
 
 def output_format(path: Path) -> str:
-    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    suffix = suffix_of(path.name)
     if suffix not in OUTPUT_FORMATS:
         raise ValueError(
             f"{path} must end in {listed(list(OUTPUT_FORMATS))}, to say what to write."

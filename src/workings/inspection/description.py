@@ -7,8 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from workings.files.limits import UnreadableError
-from workings.files.options import Options, find_name
+from workings.files.options import Options, find_column
 from workings.files.reading import read_file
 from workings.inspection.screening import count_repeats, giveaways, useless_reason
 from workings.notices import counted
@@ -179,10 +178,7 @@ def describe_frame(
 ) -> Description:
     problems = {name: [faults[name]] if name in faults else [] for name in table.columns}
     if target is not None:
-        try:
-            target = find_name(target, table.columns)
-        except UnreadableError as error:
-            raise ValueError(f"In the table, {error}") from None
+        target = find_column(target, table.columns, "In the table")
         for name in giveaways(table.drop(target), read_target(table[target], None)):
             problems[name].append(
                 f"alone predicts {target} almost perfectly. Would it be known in advance?"

@@ -8,6 +8,7 @@ import polars as pl
 
 from workings.engines.compiling import Array
 from workings.table.columns import read_column
+from workings.table.schema import Kind
 from workings.table.target import Target
 
 _ID_NAME = re.compile(
@@ -73,7 +74,7 @@ def giveaways(features: pl.DataFrame, target: Target) -> Iterator[str]:
     for column in features[rows]:
         raw = read_column(column)
         values = raw.values
-        if raw.labels is not None and raw.kind != "ordinal":
+        if raw.labels is not None and raw.kind != Kind.ORDINAL:
             # Levels have no order of their own, so those with like targets are put together.
             sizes = np.bincount(values + 1)
             if np.count_nonzero(sizes) > len(rows) / 5:

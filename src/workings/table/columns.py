@@ -162,3 +162,8 @@ def _is_hashable(value: object) -> bool:
     except TypeError:
         return False
     return True
+
+
+def used_codes(codes: Array) -> list[int]:
+    """Those that occur, in order, apart from -1 for a missing value."""
+    return np.flatnonzero(np.bincount(np.add(codes, 1, dtype=np.intp))[1:]).tolist()

@@ -12,7 +12,7 @@ from workings.engines.compiling import Array
 from workings.engines.scans import has_infinity
 from workings.engines.threads import parallel_map
 from workings.notices import listed, warn
-from workings.table.columns import RawColumn, label_text, read_column
+from workings.table.columns import RawColumn, label_text, read_column, used_codes
 from workings.table.encoded import Encoded, codes_in
 from workings.table.schema import CONTINUOUS, Column, Kind, Schema
 from workings.table.sources import Source, open_source
@@ -98,13 +98,9 @@ def _read_columns(
     return parallel_map(read, range(len(natives)), threads)
 
 
-def _used_codes(raw: RawColumn) -> list[int]:
-    return np.flatnonzero(np.bincount(np.add(raw.values, 1, dtype=np.intp))[1:]).tolist()
-
-
 def _used_labels(raw: RawColumn) -> list[Any]:
     assert raw.labels is not None
-    return [raw.labels[code] for code in _used_codes(raw)]
+    return [raw.labels[code] for code in used_codes(raw.values)]
 
 
 def _is_blank(raw: RawColumn) -> bool:
@@ -182,7 +178,7 @@ def _encode_labels(raw: RawColumn, column: Column) -> tuple[Array, list[str], li
     strangers: list[str] = []
     respelled: list[str] = []
     if any(text not in column.code_of for text in texts):
-        for position in _used_codes(raw):
+        for position in used_codes(raw.values):
             if texts[position] not in column.code_of:
                 (strangers if np.isnan(codes[position]) else respelled).append(texts[position])
     return (

@@ -11,7 +11,7 @@ from scipy import sparse
 from workings.engines.compiling import Array
 from workings.engines.scans import has_infinity
 from workings.notices import listed
-from workings.table.columns import RawColumn, is_instance, read_column
+from workings.table.columns import RawColumn, is_instance, read_column, used_codes
 from workings.table.schema import Kind
 
 Task = Literal["classification", "regression"]
@@ -137,7 +137,7 @@ def _as_numbers(raw: RawColumn, name: str) -> Array:
 
 
 def _sorted_labels(labels: Sequence[Any], codes: Array, name: str) -> tuple[Array, Array]:
-    used = np.flatnonzero(np.bincount(np.add(codes, 1, dtype=np.intp))[1:]).tolist()
+    used = used_codes(codes)
     is_text = {isinstance(labels[code], str | bytes) for code in used}
     if len(is_text) > 1:
         mixed = listed([labels[code] for code in used])

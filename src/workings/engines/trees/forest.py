@@ -48,12 +48,11 @@ def grow_forest(
     return joiner.finish().read_only()
 
 
-def _blocks(n_rows: int, n_columns: int, width: int, forest: Trees) -> list[slice]:
+def _blocks(n_rows: int, n_columns: int, width: int, n_trees: int, tree_size: int) -> list[slice]:
     """Long blocks repay the copying of each tree. An even number of them shares out well."""
-    tree_size = len(forest.nodes) // len(forest.roots)
     most_rows = min(max(_TOTALS_PER_BLOCK // width, tree_size), 64 * tree_size + 1024)
     pairs = -(-n_rows // (2 * max(min(most_rows, _CELLS_PER_BLOCK // n_columns), 1)))
-    count = 2 * pairs if n_rows * len(forest.roots) >= _VISITS_WORTH_THREADS else 1
+    count = 2 * pairs if n_rows * n_trees >= _VISITS_WORTH_THREADS else 1
     return spans(n_rows, -(-n_rows // count))
 
 
@@ -93,7 +92,7 @@ def average_leaves(
                 coded.add_leaves(some, tree_size, n_classes > 0, totals)
         return _averages(totals, len(forest.roots), n_classes, winners_only)
 
-    blocks = _blocks(n_rows, len(n_levels), width, forest)
+    blocks = _blocks(n_rows, len(n_levels), width, len(forest.roots), tree_size)
     return np.concatenate(parallel_map(average, blocks, n_jobs))
 
 
