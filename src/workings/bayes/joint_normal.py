@@ -37,15 +37,12 @@ class JointNormal(NamedTuple):
                 f"not {n_columns:,}. "
                 "Use a naive one."
             )
-        products, spreads = (
-            np.zeros((data.n_classes, n_columns, n_columns)),
-            np.sqrt(normals.variances),
-        )
+        products = np.zeros((data.n_classes, n_columns, n_columns))
+        spreads = np.sqrt(normals.variances)
         for rows in spans(data.n_rows, _CELLS_PER_BLOCK // n_columns) if n_columns else []:
             classes = data.target.values[rows]
-            gaps = (data.table.block(rows, normals.columns) - normals.means[classes]) / spreads[
-                classes
-            ]
+            block = data.table.block(rows, normals.columns)
+            gaps = (block - normals.means[classes]) / spreads[classes]
             gaps[np.isnan(gaps)] = 0
             if data.weights is not None:
                 gaps *= np.sqrt(data.weights[rows, None])

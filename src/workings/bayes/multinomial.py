@@ -144,11 +144,9 @@ class MultinomialNB(TallyModel, BayesClassifier):
         with np.errstate(divide="ignore"):
             np.log(np.divide(logs, totals, out=logs), out=logs)
         self._tallies, self.class_count_, self.class_prior_ = tallies, tallies.class_counts, priors
-        self.class_log_prior_, self.feature_count_, self.feature_log_prob_ = (
-            log_of(priors),
-            counts,
-            logs,
-        )
+        self.class_log_prior_ = log_of(priors)
+        self.feature_count_ = counts
+        self.feature_log_prob_ = logs
         self._tables = _Tables(logs, tallies)
 
     def _log_scores(self, table: Encoded, rows: slice) -> Array:

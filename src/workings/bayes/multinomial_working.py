@@ -90,11 +90,9 @@ def row_working(model: Any, row: Encoded) -> Working:
     vocabulary, (scores, labels) = _Vocabulary(model), shared.row_scores(model, row)
     counts, factors = vocabulary.counts_of(row), []
     for word in np.flatnonzero(counts).tolist():
-        name, likelihoods, times = (
-            vocabulary.name(word),
-            vocabulary.likelihoods(word, labels),
-            counts[word],
-        )
+        name = vocabulary.name(word)
+        likelihoods = vocabulary.likelihoods(word, labels)
+        times = counts[word]
         if times == 1:
             factors.append(shared.plain_factor(name, likelihoods))
         else:

@@ -121,16 +121,12 @@ def _log_densities(model: Any, term: int, value: float) -> Array:
 
 def _density(value: float, mean: float, variance: float) -> Expression:
     # Enough digits that the difference between value and mean survives.
-    spread, extra = (
-        Number(math.sqrt(variance)),
-        max(0, 1 - math.floor(math.log10(variance) / 2) - 2),
-    )
-    gap = Number(value, symbol=repr(value).removesuffix(".0").replace("-", "−")) - Number(
-        mean, extra
-    )
-    return call("exp", -(gap**2 / (Number(2) * spread**2))) / (
-        spread * call("sqrt", Number(2) * PI)
-    )
+    spread = Number(math.sqrt(variance))
+    extra = max(0, 1 - math.floor(math.log10(variance) / 2) - 2)
+    written = Number(value, symbol=repr(value).removesuffix(".0").replace("-", "−"))
+    gap = written - Number(mean, extra)
+    bell = call("exp", -(gap**2 / (Number(2) * spread**2)))
+    return bell / (spread * call("sqrt", Number(2) * PI))
 
 
 def row_working(model: Any, row: Encoded) -> Working:

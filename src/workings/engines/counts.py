@@ -92,9 +92,8 @@ def class_moments(block: Array, classes: Array, n_classes: int, weights: Array) 
     sums = np.zeros((n_classes, padded(n_columns) // LANES, 4, LANES))
     sums[:, :, 0] = np.nan
     _add_moments(frozen(block), frozen(classes), frozen(weights), sums)
-    origin, weight, first, second = sums.transpose(2, 0, 1, 3).reshape(4, n_classes, -1)[
-        ..., :n_columns
-    ]
+    by_column = sums.transpose(2, 0, 1, 3).reshape(4, n_classes, -1)
+    origin, weight, first, second = by_column[..., :n_columns]
     seen = weight > 0
     shift = first / np.where(seen, weight, 1)
     return Moments(weight, np.where(seen, origin + shift, 0), np.maximum(second - shift * first, 0))

@@ -83,10 +83,8 @@ def _shuffled(data: TrainingData, n_folds: int, seed: int | None, needs_every_cl
             label = data.target.classes.tolist()[rarest]
             raise ValueError(f"This score needs each class in every fold, but {label!r} has 1 row.")
         if needs_every_class and counts[rarest] < n_folds:
-            n_folds, how = (
-                int(counts[rarest]),
-                f"{how} (as many folds as the rarest class has rows)",
-            )
+            n_folds = int(counts[rarest])
+            how = f"{how} (as many folds as the rarest class has rows)"
     n_folds = min(n_folds, data.n_rows)
     fold_of = np.empty(data.n_rows, np.int32)
     fold_of[order] = np.arange(data.n_rows) % n_folds

@@ -225,10 +225,8 @@ def read_arff(text: bytes) -> Grid:
     lines = ((line, content) for line, content in stripped if content and content[0] != "%")
     attributes = _read_header(lines)
     limits.check_shape(text.count(b"\n") - len(attributes), len(attributes))
-    defaults, names = (
-        [attribute.default for attribute in attributes],
-        [attribute.name for attribute in attributes],
-    )
+    defaults = [attribute.default for attribute in attributes]
+    names = [attribute.name for attribute in attributes]
     weight = unused_name("weight", names)
     schema = dict.fromkeys([*names, weight], pl.String)
     frames, numbers = [pl.DataFrame(schema=schema)], []

@@ -35,21 +35,17 @@ def _moments(texts: pl.Series, date: str) -> pl.Series:
     def number(name: str) -> pl.Expr:
         return pl.col(name).cast(pl.Int64, strict=False)
 
-    year, hour, half = (
-        number("year"),
-        number("hour").fill_null(0),
-        pl.col("half").str.to_lowercase(),
-    )
+    year = number("year")
+    hour = number("hour").fill_null(0)
+    half = pl.col("half").str.to_lowercase()
     century = pl.when(year <= _LAST_YEAR_OF_THIS_CENTURY).then(2000).otherwise(1900)
     year = pl.when(pl.col("year").str.len_bytes() == 2).then(year + century).otherwise(year)
     hour = (
         pl.when(half.is_null() | (hour > 12)).then(hour).otherwise(hour % 12 + 12 * (half == "pm"))
     )
     month = pl.col("month").str.to_lowercase().replace(_MONTH_NUMBER)
-    minute, second = (
-        pl.col("minute").fill_null("00"),
-        pl.col("second").fill_null("00").str.replace(",", "."),
-    )
+    minute = pl.col("minute").fill_null("00")
+    second = pl.col("second").fill_null("00").str.replace(",", ".")
     written = pl.format("{}-{}-{} {}:{}:{}", year, month, pl.col("day"), hour, minute, second)
     zone = (60 * number("zone_hours") + number("zone_minutes").fill_null(0)).fill_null(0)
     zone = pl.duration(minutes=pl.when(pl.col("sign") == "-").then(-zone).otherwise(zone))

@@ -45,10 +45,8 @@ def _rows(lines: Iterator[str], delimiter: str, first_line: int) -> Iterator[Row
     padding = re.compile(rf'(?<=[^"{re.escape(delimiter)}]") +(?={re.escape(delimiter)}|$)')
     lines = (padding.sub("", line) if '" ' in line and delimiter != " " else line for line in lines)
     csv.field_size_limit(max(csv.field_size_limit(), limits.MOST_CELL_BYTES))
-    reader, line = (
-        csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True),
-        first_line,
-    )
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+    line = first_line
     try:
         for cells in reader:
             yield Row(line, cells)

@@ -30,11 +30,8 @@ class Habits:
     def from_json(cls, saved: Mapping[str, Any]) -> "Habits":
         habits = cls(**saved)
         texts = [*habits.missing, *habits.headerless_names, habits.encoding or ""]
-        if not all(isinstance(text, str) for text in texts) or habits.decimal not in (
-            None,
-            ".",
-            ",",
-        ):
+        are_texts = all(isinstance(text, str) for text in texts)
+        if not are_texts or habits.decimal not in (None, ".", ","):
             raise ValueError("its record of the training file is not valid")
         return habits
 

@@ -194,10 +194,8 @@ def _as_polars(table: Any) -> pl.DataFrame:
         )
     source, columns = open_source(table), []
     for position in range(source.shape[1]):
-        name, raw = (
-            source.names[position] if source.names else f"x{position}",
-            read_column(source.column(position)),
-        )
+        name = source.names[position] if source.names else f"x{position}"
+        raw = read_column(source.column(position))
         if raw.labels is None:
             column = pl.Series(name, raw.values, nan_to_null=True)
             columns.append(

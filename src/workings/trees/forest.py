@@ -143,9 +143,8 @@ class BaseForest(Estimator):
         entries, lengths = draw_samples(lottery, seeds, classes)
         if self.class_weight == "balanced_subsample":
             for part in np.split(entries, np.cumsum(lengths)[:-1]):
-                part["mass"] *= balancing_weights(np.bincount(part["lane"], part["mass"]))[
-                    part["lane"]
-                ]
+                by_class = balancing_weights(np.bincount(part["lane"], part["mass"]))
+                part["mass"] *= by_class[part["lane"]]
         return entries, lengths
 
     def _finish(self, data: TrainingData, problem: Problem, arrays: Trees) -> Trees:

@@ -35,11 +35,9 @@ def _out_of_bag_step(forest: Any, data: TrainingData) -> Step:
     outputs = getattr(forest, forest._out_of_bag_name)
     outputs = (outputs if data.kept is None else outputs[data.kept]).reshape(data.n_rows, -1)
     scored = ~np.isnan(outputs[:, 0])
-    truth, outputs, score = (
-        data.target.values[scored],
-        outputs[scored],
-        Number(forest.oob_score_, 1),
-    )
+    truth = data.target.values[scored]
+    outputs = outputs[scored]
+    score = Number(forest.oob_score_, 1)
     if callable(forest.oob_score) or len(truth) < 2 or not (data.n_classes or truth.var()):
         formula = Formula("score", score, score)
     elif data.n_classes:

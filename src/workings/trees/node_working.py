@@ -135,10 +135,8 @@ class NodeWorker:
         if self.rules["gain_ratio"]:
             gains = candidates["gain"] / found.node["mass"]
             averaged = rivals[self.fit.problem.ranks.columns["in_average"][rivals]]
-            average, has_negative = (
-                gains[averaged].mean(),
-                (candidates["status"] == records.NO_GAIN).any(),
-            )
+            average = gains[averaged].mean()
+            has_negative = (candidates["status"] == records.NO_GAIN).any()
             which = " that are not negative" if has_negative else ""
             sentences.append(
                 f"Only columns that reach {average:.4f}, the average of the gains{which}, compete."

@@ -80,10 +80,8 @@ def growth_rules(model: Any, data: TrainingData, sample: Sample) -> Record:
     """The rules that trees and forests share."""
     n_columns = data.table.schema.n_columns
     rules = np.zeros(1, records.RULES)[0]
-    rules["criterion"], rules["gain_ratio"] = (
-        CRITERIA[model.criterion],
-        model.criterion == "gain_ratio",
-    )
+    rules["criterion"] = CRITERIA[model.criterion]
+    rules["gain_ratio"] = model.criterion == "gain_ratio"
     rules["n_classes"], rules["n_columns"] = data.n_classes, n_columns
     rules["columns_tried"] = columns_tried(model.max_features, n_columns)
     rules["max_depth"] = min(model.max_depth or _NO_LIMIT, _NO_LIMIT)

@@ -178,11 +178,9 @@ class Grower:
 def examine(problem: Problem, entries: Array) -> Grower:
     """Search every column for one node's entries. The grower is left holding what it found."""
     rules = np.array([problem.rules])[0]
-    rules["try_every_column"], rules["columns_tried"], rules["max_leaves"] = (
-        True,
-        rules["n_columns"],
-        0,
-    )
+    rules["try_every_column"] = True
+    rules["columns_tried"] = rules["n_columns"]
+    rules["max_leaves"] = 0
     grower = Grower(problem._replace(rules=rules), entries, root_tasks([len(entries)]))
     grower.step()
     return grower

@@ -52,12 +52,10 @@ def _level_mask(node: Record, routes: Array) -> int:
 @subroutine
 def _copy_tree(batch: _Batch, root: int, as_shares: bool) -> bool:
     """The root, then the run of nodes that holds its descendants. False if they do not fit."""
-    nodes, tallies, steps, payouts = (
-        batch.trees.nodes,
-        batch.trees.tallies,
-        batch.steps,
-        batch.payouts,
-    )
+    nodes = batch.trees.nodes
+    tallies = batch.trees.tallies
+    steps = batch.steps
+    payouts = batch.payouts
     offset, position, count = nodes[root].child - 1, 0, 1
     while position < count:
         if position == len(steps):

@@ -8,14 +8,8 @@ from workings.engines.compiling import Array
 from workings.engines.threads import parallel_map, stop_if_cancelled, thread_count
 from workings.engines.trees.grower import Grower, Problem, root_tasks
 from workings.engines.trees.layout import breadth_first, join
-from workings.engines.trees.nodes import (
-    LEAF,
-    Trees,
-)
-from workings.engines.trees.records import (
-    ENTRY,
-    TASK,
-)
+from workings.engines.trees.nodes import LEAF, Trees
+from workings.engines.trees.records import ENTRY, TASK
 
 _CELLS_WORTH_THREADS = 1 << 15
 
