@@ -8,7 +8,7 @@ from numba import config, types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-INT32, INT64 = ir.IntType(32), ir.IntType(64)
+INT32, INT64, DOUBLE = ir.IntType(32), ir.IntType(64), ir.DoubleType()
 
 Lowering = tuple[Any, Callable[..., Any]]  # A signature, and the function that emits its code.
 
@@ -23,6 +23,40 @@ def address_of(
         cgutils.do_boundscheck(context, builder, args[1], array.nitems)
         cgutils.do_boundscheck(context, builder, last, array.nitems)
     return builder.bitcast(builder.gep(array.data, [args[1]]), kind.as_pointer())
+
+
+@intrinsic
+def element(typing: Any, array: Any, offset: Any) -> Lowering:
+    """One number of a flattened, contiguous array of doubles."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(address_of(context, builder, signature, args, DOUBLE, INT64(1)))
+
+    return types.float64(array, types.intp), emit
+
+
+@intrinsic
+def set_element(typing: Any, array: Any, offset: Any, value: Any) -> Lowering:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        builder.store(args[2], address_of(context, builder, signature, args, DOUBLE, INT64(1)))
+
+    return types.void(array, types.intp, types.float64), emit
+
+
+@intrinsic
+def fma(typing: Any, a: Any, b: Any, c: Any) -> Lowering:
+    """a·b + c, in one instruction where the processor has it. For doubles, or for vectors."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        kind = args[0].type
+        is_vector = isinstance(kind, ir.VectorType)
+        name = f"v{kind.count}{kind.element.intrinsic_name}" if is_vector else kind.intrinsic_name
+        function = ir.FunctionType(kind, [kind] * 3)
+        return builder.call(
+            cgutils.get_or_insert_function(builder.module, function, f"llvm.fmuladd.{name}"), args
+        )
+
+    return a(a, a, a), emit
 
 
 @intrinsic
@@ -72,7 +106,7 @@ def bits_of(typing: Any, value: Any) -> Lowering:
 @intrinsic
 def from_bits(typing: Any, bits: Any) -> Lowering:
     return types.float64(types.int64), lambda context, builder, _, args: builder.bitcast(
-        args[0], ir.DoubleType()
+        args[0], DOUBLE
     )
 
 
