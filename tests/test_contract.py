@@ -17,17 +17,25 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from support import ESTIMATORS, check_formulas, mixed_table, three_classes
 
 import workings as wk
+from workings.base.estimator import Density
 
 # Their results depend on which rows are drawn.
 RANDOM = (wk.RandomForestClassifier, wk.RandomForestRegressor)
 # Its numbers are counts, so their size matters and dates make no sense.
 COUNTING = (wk.MultinomialNB,)
 
+# Small, hard tables leave some iterative fits unfinished, and their own tests cover that.
+pytestmark = pytest.mark.filterwarnings(
+    "ignore::sklearn.exceptions.ConvergenceWarning", "ignore:.*tells apart at most"
+)
+
+
+def with_any_of(model, **wanted):
+    return model.set_params(**{name: wanted[name] for name in wanted.keys() & model.get_params()})
+
 
 def make(cls, **parameters):
-    model = cls()
-    wanted = {"random_state": 0, "n_estimators": 15} | parameters
-    return model.set_params(**{name: wanted[name] for name in wanted.keys() & model.get_params()})
+    return with_any_of(cls(), **{"random_state": 0, "n_estimators": 15} | parameters)
 
 
 def target_for(model, amounts):
@@ -37,10 +45,8 @@ def target_for(model, amounts):
 
 
 def outputs(model, X):
-    method = next(
-        name for name in ("predict_proba", "predict", "score_samples") if hasattr(model, name)
-    )
-    return getattr(model, method)(X)
+    methods = "predict_proba", "decision_function", "predict", "score_samples", "transform"
+    return np.asarray(next(getattr(model, name) for name in methods if hasattr(model, name))(X))
 
 
 def assert_same(first, second):
@@ -53,7 +59,7 @@ def for_each(classes):
 
 every = for_each(ESTIMATORS)
 classifiers = for_each([cls for cls in ESTIMATORS if is_classifier(cls())])
-supervised = for_each([cls for cls in ESTIMATORS if hasattr(cls, "predict")])
+supervised = for_each([cls for cls in ESTIMATORS if is_classifier(cls()) or is_regressor(cls())])
 deterministic = for_each([cls for cls in ESTIMATORS if cls not in RANDOM])
 
 
@@ -252,7 +258,7 @@ def test_size_and_offset_change_nothing(model, data, change):
     y = None if y is None else y[: len(X)]
     changed = X.with_columns(change(pl.col("length")))
     before, after = outputs(model.fit(X, y), X), outputs(model.fit(changed, y), changed)
-    if y is None:  # A density is in the column's units.
+    if isinstance(model, Density):  # A density is in the column's units.
         before, after = before - before[0], after - after[0]
     np.testing.assert_allclose(after, before, rtol=1e-5, atol=1e-5)
 
@@ -262,6 +268,7 @@ def test_dates_are_used_as_time(model):
     days = np.random.default_rng(0).integers(900, size=80)
     dates = [datetime.date(1970, 1, 1) + datetime.timedelta(int(day)) for day in days]
     y, seconds = target_for(model, days / 90), days[:, None] * 86400.0
+    with_any_of(model, scale=True)
     expected = outputs(clone(model).fit(seconds, y), seconds)
     model.fit(pl.DataFrame({"day": dates}), y)
     stamps = pd.DataFrame({"day": pd.to_datetime(dates)})
@@ -332,8 +339,9 @@ def test_a_row_does_not_depend_on_its_batch(model, data):
     )
 
 
-@classifiers
+@for_each([cls for cls in ESTIMATORS if hasattr(make(cls, probability=True), "predict_proba")])
 def test_predict_agrees_with_probabilities(model, data):
+    with_any_of(model, probability=True)
     X, y = data
     new = mixed_table(400, seed=5, gaps=0.4)[0]
     probabilities = model.fit(X, y).predict_proba(new)
@@ -382,7 +390,7 @@ def test_the_working_of_a_prediction_ends_in_that_prediction(model, data):
         check_formulas(working)
         expected = np.ravel(outputs(model, [row]))
         shown = [formula.result.value for formula in working.formulas[-len(expected) :]]
-        assert_same(shown, np.exp(expected) if y is None else expected)
+        assert_same(shown, np.exp(expected) if isinstance(model, Density) else expected)
         if is_classifier(model):
             assert f"= {model.predict([row])[0]}" in str(working).splitlines()[-1]
 

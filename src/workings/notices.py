@@ -1,6 +1,7 @@
-"""Warnings about the user's data, and the wording that messages share."""
+"""Warnings, progress, and the wording that messages share."""
 
 import difflib
+import logging
 import sys
 import warnings
 from collections.abc import Iterable, Sequence
@@ -14,13 +15,20 @@ class WorkingsWarning(UserWarning):
     """Something in the data was handled in a way that you should know about."""
 
 
-def warn(message: str) -> None:
+def warn(message: str, category: type[Warning] = WorkingsWarning) -> None:
     """Warn, pointing at the caller's line rather than at ours."""
     level = 1
     frame: FrameType | None = sys._getframe()
     while frame is not None and frame.f_code.co_filename.startswith(_PACKAGE):
         level, frame = level + 1, frame.f_back
-    warnings.warn(message, WorkingsWarning, stacklevel=level)
+    warnings.warn(message, category, stacklevel=level)
+
+
+def report_progress(message: str, verbose: object = False) -> None:
+    """Log how a long fit is going, which the command line shows. If `verbose`, print it too."""
+    logging.getLogger("workings.progress").info(message)
+    if verbose:
+        print(message, file=sys.stderr, flush=True)
 
 
 def counted(count: float, noun: str, plural: str = "") -> str:

@@ -1,6 +1,6 @@
 """The base classes. They handle the user's input, so that a model only ever sees encoded tables.
 
-To add an estimator, subclass `Classifier`, `Regressor` or `Density`, give each parameter a rule,
+To add an estimator, subclass one of the kinds of `Estimator` below, give each parameter a rule,
 fill in the abstract methods, and export it. The contract suite then tests it.
 """
 
@@ -9,8 +9,9 @@ from collections.abc import Mapping
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, DensityMixin, RegressorMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, DensityMixin, OutlierMixin, RegressorMixin
 from sklearn.exceptions import NotFittedError
+from sklearn.utils.metaestimators import available_if
 
 from workings.base.parameters import Rule
 from workings.engines.compiling import Array
@@ -175,24 +176,32 @@ def _labelled_rows(is_labelled: Array, n_rows: int, sample_weight: Any) -> Array
 
 
 class Classifier(ClassifierMixin, Estimator):
+    """Give it `probabilities_encoded` or, if it has no probabilities, `predict_encoded`."""
+
     _task = "classification"
 
-    @abstractmethod
-    def probabilities_encoded(self, table: Encoded) -> Array: ...
+    @property
+    def _has_probabilities(self) -> bool:
+        return type(self).probabilities_encoded is not Classifier.probabilities_encoded
+
+    def probabilities_encoded(self, table: Encoded) -> Array:
+        raise NotImplementedError
 
     def predict_encoded(self, table: Encoded) -> Array:
         """The position in `classes_` of each row's class. A tie goes to the first."""
         return self.probabilities_encoded(table).argmax(axis=1)
 
     def predict(self, X: Any) -> Array:
-        """The most probable class of each row. A tie goes to the first of `classes_`."""
+        """The class of each row. A tie goes to the first of `classes_`."""
         positions = self.predict_encoded(self._encode(X))
         return self.classes_.take(positions)
 
+    @available_if(lambda model: model._has_probabilities)
     def predict_proba(self, X: Any) -> Array:
         """Probabilities of shape (n_rows, n_classes), in the order of `classes_`."""
         return self.probabilities_encoded(self._encode(X))
 
+    @available_if(lambda model: model._has_probabilities)
     def predict_log_proba(self, X: Any) -> Array:
         with np.errstate(divide="ignore"):
             return np.log(self.predict_proba(X))
@@ -230,15 +239,36 @@ class Regressor(RegressorMixin, Estimator):
         return float(r2_score(truth.values[used], predicted[used], sample_weight=weights[used]))
 
 
-class Density(DensityMixin, Estimator):
+class Unsupervised(Estimator):
     _task = None
 
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Learn from the rows alone. `y` is there for pipelines, and is not used."""
+        return super().fit(X, y, sample_weight)
+
+
+class OutlierDetector(OutlierMixin, Unsupervised):
+    offset_: Any
+
+    @abstractmethod
+    def normality_encoded(self, table: Encoded) -> Array: ...
+
+    def score_samples(self, X: Any) -> Array:
+        """How usual each row is. The lower, the odder."""
+        return self.normality_encoded(self._encode(X))
+
+    def decision_function(self, X: Any) -> Array:
+        """`score_samples` less `offset_`, which is negative for an outlier."""
+        return self.score_samples(X) - self.offset_
+
+    def predict(self, X: Any) -> Array:
+        """−1 for an outlier, and 1 for any other row."""
+        return np.where(self.decision_function(X) < 0, -1, 1)
+
+
+class Density(DensityMixin, Unsupervised):
     @abstractmethod
     def log_density_encoded(self, table: Encoded) -> Array: ...
-
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Learn the distribution of the rows. `y` is there for pipelines, and is not used."""
-        return super().fit(X, y, sample_weight)
 
     def score_samples(self, X: Any) -> Array:
         """The natural log of each row's probability, or density, over the values that it has."""

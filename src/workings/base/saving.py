@@ -113,10 +113,14 @@ def _build(header: dict[str, Any], state: State) -> Estimator:
 
 
 def _to_json(value: Any) -> Any:
-    """A dictionary becomes pairs, since JSON would turn labels such as 1 into text."""
+    """JSON has no tuples or infinity, and would turn a dictionary's keys into text."""
+    if isinstance(value, tuple):
+        return {"tuple": _to_json(list(value))}
+    if isinstance(value, float | np.floating) and math.isinf(value):
+        return {"float": str(float(value))}
     if isinstance(value, dict):
         return {"pairs": [[_to_json(key), _to_json(item)] for key, item in value.items()]}
-    if isinstance(value, list | tuple | np.ndarray):
+    if isinstance(value, list | np.ndarray):
         return [_to_json(item) for item in value]
     if callable(value):
         return True  # An oob_score function. Its result is saved, but code never is.
@@ -126,7 +130,16 @@ def _to_json(value: Any) -> Any:
 
 
 def _from_json(value: Any) -> Any:
-    return dict(map(tuple, value["pairs"])) if isinstance(value, dict) else value
+    match value:
+        case {"pairs": pairs}:
+            return dict(map(tuple, pairs))
+        case {"tuple": items}:
+            return tuple(map(_from_json, items))
+        case {"float": text}:
+            return float(text)
+        case list():
+            return list(map(_from_json, value))
+    return value
 
 
 def _classes_to_json(classes: Array) -> dict[str, Any]:

@@ -8,15 +8,14 @@ import numpy as np
 from workings.base.estimator import State, class_positions
 from workings.base.saving import saved_array
 from workings.engines.compiling import Array
-from workings.engines.counts import UNWEIGHTED, Moments, class_moments, class_totals, level_counts
-from workings.engines.threads import parallel_map, parallel_reduce, spans
+from workings.engines.counts import UNWEIGHTED, Moments, class_totals, level_counts
+from workings.engines.threads import parallel_map
 from workings.table.encoded import codes_in
+from workings.table.moments import column_moments, first_extreme, too_extreme
 from workings.table.schema import Schema
 from workings.table.training import TrainingData
 
-_CELLS_PER_BLOCK = 1 << 18
 _ROWS_WORTH_THREADS = 20_000
-_LARGEST_SPREAD = 1e140
 
 
 def label_columns(schema: Schema) -> list[int]:
@@ -35,25 +34,13 @@ def row_weights(data: TrainingData) -> Array:
 
 def number_moments(data: TrainingData, n_jobs: int | None) -> Moments:
     """Each class's moments in every column. Those of label columns are zeros."""
-    table, classes, weights = data.table, data.target.values, row_weights(data)
-    columns = number_columns(table.schema)
-    parts: list[Moments] = []
-
-    def measure(rows: slice) -> Moments:
-        return class_moments(
-            table.block(rows, columns), classes[rows], data.n_classes, weights[rows]
-        )
-
-    def merge(part: Moments) -> None:
-        parts[:] = [parts[0].merged(part) if parts else part]
-
+    table, columns = data.table, number_columns(data.table.schema)
+    measured = column_moments(
+        table, columns, data.weights, n_jobs, data.target.values, data.n_classes
+    )
     moments = Moments.zeros(data.n_classes, table.schema.n_columns)
-    if len(columns):
-        blocks = spans(data.n_rows, max(_CELLS_PER_BLOCK // len(columns), 16 * data.n_classes))
-        with np.errstate(over="ignore", invalid="ignore"):
-            parallel_reduce(measure, blocks, merge, n_jobs)
-        for whole, measured in zip(moments, parts[0], strict=True):
-            whole[:, columns] = measured
+    for whole, part in zip(moments, measured, strict=True):
+        whole[:, columns] = part
     return moments
 
 
@@ -64,13 +51,8 @@ def column_variances(moments: Moments, schema: Schema) -> Array:
         variances = pooled.squares[0] / np.where(pooled.weights[0] > 0, pooled.weights[0], 1)
     # Differences too small to square show up as means that differ with no variance between them.
     gaps = np.abs(np.where(moments.weights > 0, moments.means - pooled.means, 0)).max(axis=0)
-    spreads = np.maximum(np.sqrt(variances), gaps)
-    extreme = ~(spreads <= _LARGEST_SPREAD) | ((spreads > 0) & (spreads < 1 / _LARGEST_SPREAD))
-    if extreme.any():
-        name = schema.name(int(extreme.argmax()))
-        raise ValueError(
-            f"Column {name!r} is too large or small to square. Rescale it to within 1e±140."
-        )
+    if (extreme := first_extreme(np.maximum(np.sqrt(variances), gaps))) is not None:
+        raise too_extreme(schema.name(extreme))
     return variances
 
 

@@ -1,10 +1,11 @@
 """Counts and moments by class, each in one pass. A missing value (NaN) is left out."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from workings.engines.compiling import Array, frozen, inline, kernel, unsigned
+from workings.engines.instructions import select
 from workings.engines.simd import LANES, load, load_up_to, padded, splat, store, where_known
 
 UNWEIGHTED = frozen(np.empty(0))
@@ -39,6 +40,13 @@ class Moments(NamedTuple):
     @classmethod
     def zeros(cls, n_classes: int, n_columns: int) -> "Moments":
         return cls(*np.zeros((3, n_classes, n_columns)))
+
+    @classmethod
+    def of_sums(cls, origin: Array, weight: Array, first: Array, second: Array) -> "Moments":
+        """From Σw, Σw·d and Σw·d², where d is measured from the origin."""
+        seen = weight > 0
+        shift = first / np.where(seen, weight, 1)
+        return cls(weight, np.where(seen, origin + shift, 0), np.maximum(second - shift * first, 0))
 
     def merged(self, other: "Moments") -> "Moments":
         """The moments of both sets of rows together (Chan's formula)."""
@@ -87,16 +95,47 @@ def _add_moments(block: Array, classes: Array, weights: Array, sums: Array) -> N
             at += 4 * LANES
 
 
-def class_moments(block: Array, classes: Array, n_classes: int, weights: Array) -> Moments:
+def class_moments(block: Array, classes: Array | None, n_classes: int, weights: Array) -> Moments:
     n_columns = block.shape[1]
+    classes = np.zeros(len(block), np.int32) if classes is None else classes
     sums = np.zeros((n_classes, padded(n_columns) // LANES, 4, LANES))
     sums[:, :, 0] = np.nan
     _add_moments(frozen(block), frozen(classes), frozen(weights), sums)
     by_column = sums.transpose(2, 0, 1, 3).reshape(4, n_classes, -1)
-    origin, weight, first, second = by_column[..., :n_columns]
-    seen = weight > 0
-    shift = first / np.where(seen, weight, 1)
-    return Moments(weight, np.where(seen, origin + shift, 0), np.maximum(second - shift * first, 0))
+    return Moments.of_sums(*by_column[..., :n_columns])
+
+
+@kernel
+def _add_sparse_moments(matrix: SparseRows, weights: Array, sums: Array) -> None:
+    """For each column, `sums` holds an origin, Σw, Σw·d, Σw·d², the gaps' Σw and the cells."""
+    starts, columns, values = matrix
+    for row in range(len(starts) - 1):
+        weight = _weight_of(weights, row)
+        for cell in range(unsigned(starts[row]), unsigned(starts[row + 1])):
+            own, value = sums[unsigned(columns[cell])], values[cell]
+            own[5] += 1
+            if value != value:
+                own[4] += weight
+                continue
+            own[0] = select(own[1] > 0, own[0], float(value))
+            own[1] += weight
+            own[2] += weight * (value - own[0])
+            own[3] += weight * (value - own[0]) ** 2
+
+
+def sparse_moments(matrix: Any, weights: Array) -> Moments:
+    """Of a CSR matrix with no repeated cells, as one class."""
+    n_rows, n_columns = matrix.shape
+    sums = np.zeros((n_columns, 6))
+    _add_sparse_moments(
+        SparseRows.of(matrix.indptr, matrix.indices, matrix.data), frozen(weights), sums
+    )
+    origin, weight, first, second, of_gaps, n_cells = sums.T[:, None]
+    total = weights.sum() if len(weights) else n_rows
+    of_zeros = np.maximum(total - weight - of_gaps, 0) * (n_cells < n_rows)
+    with np.errstate(over="ignore", invalid="ignore"):
+        stored = Moments.of_sums(origin, weight, first, second)
+        return stored.merged(Moments(of_zeros, 0 * origin, 0 * origin))
 
 
 @kernel

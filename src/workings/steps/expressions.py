@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Literal
 
-Function = Literal["log2", "ln", "exp", "sqrt"]
+Function = Literal["log2", "ln", "exp", "sqrt", "tanh", "max"]
 
 
 class Expression:
@@ -88,6 +88,8 @@ class Operation(Expression):
                 return float(first ** rest[0])
             case "neg":
                 return -first
+            case "max":
+                return max(first, *rest)
             case "log2" | "ln" if first == 0:
                 return -math.inf
             case "ln":
@@ -105,8 +107,8 @@ def _wrap(value: Expression | float) -> Expression:
     return value if isinstance(value, Expression) else Number(value)
 
 
-def call(function: Function, argument: Expression | float) -> Expression:
-    return Operation(function, (_wrap(argument),))
+def call(function: Function, *arguments: Expression | float) -> Expression:
+    return Operation(function, tuple(map(_wrap, arguments)))
 
 
 def chain(operator: Literal["+", "-", "*"], terms: Iterable[Expression | float]) -> Expression:

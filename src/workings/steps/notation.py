@@ -52,7 +52,7 @@ class Notation:
                 return self.power(self._at(first, _ATOM), self._at(rest[0], _ATOM))
             case "neg":
                 return self.negative + self._at(first, _PRODUCT)
-        return self.function(expression.operator, self.write(first))
+        return self.function(expression.operator, ", ".join(map(self.write, expression.operands)))
 
     def _at(self, expression: Expression, least_binding: int) -> str:
         if isinstance(expression, Operation):

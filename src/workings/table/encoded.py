@@ -36,10 +36,16 @@ class Encoded:
     schema: Schema
     n_rows: int
     data: Any
+    is_complete: bool = False  # Known to have no missing value.
 
     @property
     def is_sparse(self) -> bool:
         return not isinstance(self.data, list | np.ndarray)
+
+    def densified(self, rows: slice = EVERY_ROW) -> "Encoded":
+        """Some rows of a sparse table."""
+        matrix = self.data[rows].toarray()
+        return Encoded(self.schema, len(matrix), matrix, self.is_complete)
 
     def column(self, position: int) -> Array:
         """One column as it is stored, without a copy."""
@@ -80,9 +86,8 @@ class Encoded:
         if isinstance(self.data, list):
             return Encoded(self.schema, len(rows), [values[rows] for values in self.data])
         is_plain = not self.is_sparse and self.data.flags.c_contiguous
-        return Encoded(
-            self.schema, len(rows), self.data.take(rows, 0) if is_plain else self.data[rows]
-        )
+        data = self.data.take(rows, 0) if is_plain else self.data[rows]
+        return Encoded(self.schema, len(rows), data, self.is_complete)
 
     def without_unused_levels(self) -> "Encoded":
         """As if only these rows had been encoded: labels that other rows had are forgotten."""
@@ -98,7 +103,7 @@ class Encoded:
     def in_schema(self, schema: Schema) -> "Encoded":
         """The same columns coded by other levels. A label that is not among them is missing."""
         if schema is self.schema or not isinstance(self.data, list):
-            return Encoded(schema, self.n_rows, self.data)
+            return Encoded(schema, self.n_rows, self.data, self.is_complete)
         data = list(self.data)
         for position, column in self.schema.special.items():
             if column.has_levels and schema[position] is not column:

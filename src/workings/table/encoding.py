@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from workings.engines.compiling import Array
-from workings.engines.scans import has_infinity
+from workings.engines.scans import has_infinity, infinity_and_gaps
 from workings.engines.threads import parallel_map
 from workings.notices import listed, warn
 from workings.table.columns import RawColumn, label_text, read_column, used_codes
@@ -72,11 +72,14 @@ def _from_matrix(matrix: Any, schema: Schema) -> Encoded:
     if sparse.issparse(matrix):
         if matrix.dtype.kind == "c":
             raise ValueError("Complex data not supported")
-        if has_infinity(matrix.data):
+        is_infinite, has_gaps = infinity_and_gaps(matrix.data)
+        if is_infinite:
             raise _infinity(schema.name(matrix.indices[np.isinf(matrix.data).argmax()]))
-    elif has_infinity(matrix):
-        raise _infinity(schema.name(np.isinf(matrix).any(axis=0).argmax()))
-    return Encoded(schema, matrix.shape[0], matrix)
+    else:
+        is_infinite, has_gaps = infinity_and_gaps(matrix)
+        if is_infinite:
+            raise _infinity(schema.name(np.isinf(matrix).any(axis=0).argmax()))
+    return Encoded(schema, matrix.shape[0], matrix, not has_gaps)
 
 
 def _infinity(name: str) -> ValueError:

@@ -70,7 +70,10 @@ def _open(X: Any) -> Source:
     if sparse.issparse(X):
         if X.ndim != 2:
             raise ValueError(f"Expected a 2D table, got a sparse {X.ndim}D array. {_RESHAPE}")
-        return Source(X.tocsr(), None)
+        matrix = X.tocsr()
+        if not matrix.has_canonical_format:
+            (matrix := matrix.copy()).sum_duplicates()
+        return Source(matrix, None)
     if isinstance(X, Mapping):
         return _from_named_columns(X)
     if isinstance(X, list | tuple):

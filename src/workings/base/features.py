@@ -1,0 +1,154 @@
+"""What the models that see a table as a matrix of features share."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+
+from workings.base.estimator import Estimator, State
+from workings.base.parameters import FLAG, one_of
+from workings.base.saving import saved_array
+from workings.engines.compiling import Array
+from workings.notices import listed, warn
+from workings.steps.blocks import Block, Cell, Formula, Step, Table, left_out
+from workings.steps.expressions import Expression, Number
+from workings.table.design import Design, number_columns
+from workings.table.encoded import Encoded
+from workings.table.indicators import NO_FEATURE, Indicators
+from workings.table.schema import Kind
+from workings.table.training import TrainingData
+
+SCALE = FLAG | one_of("auto")
+MOST_FEATURES_SHOWN = 16
+
+
+class FeatureModel(Estimator):
+    """Call `_learn_design` first when fitting, and `_restore_design` first when loading."""
+
+    # Models that hold every feature of every row pool a nominal column's rarest levels.
+    _most_levels: ClassVar[int | None] = 256
+
+    scale: bool | str = False
+    design_: Design
+
+    def _learn_design(
+        self, data: TrainingData, centre: bool = True, drop_first: bool = False
+    ) -> Design:
+        schema = data.table.schema
+        has_no_common_unit = any(column.kind != Kind.EMPTY for column in schema.special.values())
+        self.design_ = Design.learn(
+            data.table,
+            data.weights,
+            self._threads,
+            scale=has_no_common_unit if self.scale == "auto" else bool(self.scale),
+            centre=centre,
+            drop_first=drop_first,
+            most_levels=self._most_levels,
+        )
+        if pooled := [schema.name(g.column) for g in self.design_.indicators if g.n_pooled]:
+            warn(
+                f"{type(self).__name__} tells apart at most {self._most_levels} levels of a "
+                f"column, so the rarest of {listed(pooled)} count as one."
+            )
+        return self.design_
+
+    @property
+    def feature_names_(self) -> Array:
+        """What each weight multiplies: the columns of numbers, then the levels and gaps."""
+        return np.array(self.design_.names, object)
+
+    def _design_state(self) -> dict[str, Array]:
+        design, groups = self.design_, self.design_.indicators
+        return {
+            "means": design.means,
+            "deviations": design.deviations,
+            "scaling": np.array([design.is_scaled, design.is_centred], float),
+            "indicator_columns": np.array([group.column for group in groups], float),
+            "indicator_features": np.concatenate([np.empty(0), *(g.feature_of for g in groups)]),
+            "indicator_shares": np.concatenate([np.empty(0), *(g.shares for g in groups)]),
+        }
+
+    def _restore_design(self, state: State) -> Design:
+        schema, shape = self.schema_, (len(number_columns(self.schema_)),)
+        columns, features, shares = (
+            saved_array(state, f"indicator_{key}", (state[f"indicator_{key}"].size,), least)
+            for key, least in (("columns", 0), ("features", NO_FEATURE), ("shares", 0))
+        )
+        groups = []
+        for column in map(int, columns):
+            is_nominal = schema[column].kind == Kind.NOMINAL
+            n_slots = 1 + (len(schema[column].levels) if is_nominal else 1)
+            own, features = np.split(features, [n_slots])
+            if (
+                column >= schema.n_columns
+                or len(own) < n_slots
+                or own.max() >= min(len(shares), n_slots)
+            ):
+                raise ValueError("its indicators do not match its columns")
+            own_shares, shares = np.split(shares, [int(own.max()) + 1])
+            groups.append(Indicators(column, is_nominal, own.astype(np.intp), own_shares))
+        means, deviations = (
+            saved_array(state, "means", shape),
+            saved_array(state, "deviations", shape, 0),
+        )
+        is_scaled, is_centred = map(bool, saved_array(state, "scaling", (2,)))
+        self.design_ = Design(schema, means, deviations, tuple(groups), is_scaled, is_centred)
+        return self.design_
+
+
+def design_conventions(design: Design) -> list[str]:
+    """How the columns became features, for the top of a working."""
+    kinds = {column.kind for column in design.schema.special.values()}
+    scaling = "Numbers are used as given, without scaling."
+    if design.is_scaled:
+        what = "less its mean, over" if design.is_centred else "over"
+        scaling = f"Each number is scaled: its value, {what} its standard deviation."
+    sentences = [
+        scaling * bool(len(design.means)),
+        "A level is a feature that is 1 or 0." * (Kind.NOMINAL in kinds),
+        "An ordinal value is its position, counted from 0." * (Kind.ORDINAL in kinds),
+        "A date is seconds since 1970." * (Kind.TIME in kinds),
+        "A missing number is the mean." * any(not g.is_nominal for g in design.indicators),
+    ]
+    return [" ".join(filter(None, sentences))]
+
+
+def design_steps(design: Design) -> list[Step]:
+    """The features of a fit, unless they are just the columns as given."""
+    if not design.is_scaled and not design.indicators:
+        return []
+    rows: list[list[Cell]] = [
+        [name, Number(mean), *[Number(unit) if at < len(design.means) else ""] * design.is_scaled]
+        for at, (name, mean, unit) in enumerate(
+            zip(
+                design.names[:MOST_FEATURES_SHOWN],
+                design.unscaled_means,
+                design.units,
+                strict=False,
+            )
+        )
+    ]
+    table = Table(["feature", "mean", *["divided by"] * design.is_scaled], rows)
+    return [Step("Features", [table, *left_out(design.n_features, len(rows), "features")])]
+
+
+def row_steps(design: Design, row: Encoded, shown: Any = None) -> list[Step]:
+    """How one row becomes features. `shown` are the features to show, by default the first few."""
+    row = row.densified() if row.is_sparse else row
+    features, numbers = design.matrix(row)[0], design.filled_numbers(row)[0]
+    shown = range(min(len(features), MOST_FEATURES_SHOWN)) if shown is None else shown
+    blocks: list[Block] = []
+    for at in shown:
+        result = Number(features[at])
+        expression: Expression = result
+        note = ""
+        if at < len(numbers):
+            is_missing = np.isnan(row.column(design.numbers[at])[0])
+            note = "missing, so the mean" * bool(is_missing)
+            if design.is_scaled:
+                value = Number(numbers[at])
+                centred = value - design.centres[at] if design.is_centred else value
+                expression = centred / design.units[at]
+        elif 0 < features[at] < 1:
+            note = "missing, so its share of the training rows"
+        blocks.append(Formula(f"x({design.names[at]})", expression, result, note))
+    return [Step("The row's features", blocks + left_out(len(features), len(blocks), "features"))]
