@@ -1,0 +1,1 @@
+"""Feed-forward networks: the passes of backpropagation, and descent on their weights."""

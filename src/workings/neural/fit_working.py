@@ -1,0 +1,159 @@
+"""The working of a network's fit. The engine takes the first steps again, one at a time."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from workings.base.features import design_steps
+from workings.engines.compiling import Array
+from workings.engines.neural.activations import EXP, RELU, SIGMOID, SOFTMAX, TANH
+from workings.neural.epochs import Epochs
+from workings.neural.objective import Objective
+from workings.neural.pass_working import Trace, backward_pass, forward_pass
+from workings.neural.progress import Progress
+from workings.neural.unit_working import DECIMALS, Layout
+from workings.neural.update_working import (
+    MOST_WEIGHTS,
+    Change,
+    n_weights,
+    rule_in_words,
+    weight_changes,
+)
+from workings.notices import counted
+from workings.steps.blocks import Block, Cell, Step, Table, Text, left_out
+from workings.steps.expressions import Number, write_number
+from workings.steps.working import Working
+from workings.table.training import TrainingData
+
+_MOST_STEPS, _MOST_ROWS, _MOST_EPOCHS = 2, 4, 12
+_SLOPES = {SIGMOID: "a·(1 − a)", TANH: "(1 − a²)", RELU: "(1 if z > 0, else 0)"}
+_LOSSES = {
+    SOFTMAX: "−ln a of its own class, whose target t is 1 while the others' are 0",
+    SIGMOID: "−ln a if its target t is 1, and −ln(1 − a) if t is 0",
+    EXP: "t·ln(t/a) − t + a, for its target t",
+}
+
+
+def fit_working(model: Any, data: TrainingData, objective: Objective, start: Progress) -> Working:
+    layout = Layout(model, start.network)
+    numbers = 1 + (np.arange(data.n_rows) if data.kept is None else data.kept)
+    steps = [
+        *design_steps(model.design_),
+        Step("Starting weights", _weight_tables(layout, start.network.weights)),
+        *_first_steps(layout, objective, start, numbers),
+        _history(model, start),
+        Step("Final weights", _weight_tables(layout, model._network().weights)),
+    ]
+    title = f"Neural network: learning {model.target_name_} from {counted(data.n_rows, 'row')}"
+    return Working(title, [*layout.conventions(), *_rules(layout, objective)], steps, DECIMALS)
+
+
+def _rules(layout: Layout, objective: Objective) -> list[str]:
+    settings, output = objective.settings, layout.activation(layout.last)
+    is_squared = objective.is_squared and output != SOFTMAX
+    loss = "Σ(a − t)²/2 over the outputs, for their targets t" if is_squared else _LOSSES[output]
+    own_slope = f"(a − t)·{_SLOPES[output]}" if is_squared and output in _SLOPES else "a − t"
+    hidden = _SLOPES.get(layout.network.hidden_activation, "1")
+    is_weighted = bool(objective.examples.masses.size)
+    deltas = (
+        f"A row's loss is {loss}. δ is ∂loss/∂z; some books give it the other sign. "
+        f"An output's δ is {own_slope}{', times the weight of the row' * is_weighted}."
+        + f" A hidden unit's is {hidden}·Σ w·δ, over the units that it feeds."
+        * (layout.last > 1)
+    )
+    penalty = " plus α·w," * bool(settings.alpha)
+    size = "total weight" if is_weighted else "number"
+    gradient = (
+        f"A weight's gradient g is Σ δ·input over the step's rows,{penalty} divided by their "
+        f"{size}. A bias has the input 1{', and no α·w' * bool(penalty)}."
+    )
+    if settings.solver == "lbfgs":
+        return [
+            deltas,
+            f"{gradient} L-BFGS uses every row, and picks each step from the gradients.",
+        ]
+    dropout = (
+        f"Dropout multiplies a hidden unit's output and δ by 0 with chance {settings.dropout:g}, "
+        f"and otherwise by 1/(1 − {settings.dropout:g}). Prediction drops nothing."
+    )
+    return [deltas, f"{gradient} {rule_in_words(settings)}", *[dropout] * bool(settings.dropout)]
+
+
+def _weight_tables(layout: Layout, weights: Array) -> list[Block]:
+    blocks: list[Block] = []
+    matrices, n_shown = layout.network.matrices(weights), 0
+    for level in layout.levels:
+        matrix, units = matrices[level - 1], layout.shown[level]
+        sources = {at: layout.name(level - 1, at) for at in layout.shown[level - 1]} | {-1: "bias"}
+        rows: list[list[Cell]] = [
+            [name, *map(Number, matrix[at, units])] for at, name in sources.items()
+        ]
+        blocks.append(Table(["from", *(f"to {layout.name(level, at)}" for at in units)], rows))
+        n_shown += len(rows) * len(units)
+    return blocks + left_out(n_weights(layout), n_shown, "weights")
+
+
+def _passes(layout: Layout, trace: Trace, row: int, title: str) -> Iterator[Step]:
+    def listed(level: int, values: Array) -> str:
+        shown = [write_number(values[at], DECIMALS) for at in layout.shown[level]]
+        return ", ".join(shown + ["…"] * (len(shown) < len(values)))
+
+    inputs, targets = listed(0, trace.outputs[0][row]), listed(-1, trace.targets[row])
+    given = Text(f"The inputs are ({inputs}), and t = ({targets}).")
+    yield Step(f"{title}: forward", [given, *forward_pass(layout, trace, row), *layout.omissions()])
+    yield Step(f"{title}: backward", backward_pass(layout, trace, row))
+
+
+def _first_steps(
+    layout: Layout, objective: Objective, start: Progress, numbers: Array
+) -> Iterator[Step]:
+    """`numbers` count the training rows as the user does."""
+    settings = objective.settings
+    if settings.solver == "lbfgs":
+        descent, first = objective.descent(keeps_every_sum=True), np.zeros(1, np.intp)
+        descent.replace_weights(start.network.weights)
+        descent.run(first[None])
+        trace = Trace.of(descent, start.network.weights, first)
+        yield from _passes(layout, trace, 0, f"At the start, row {numbers[0]:,}")
+        return
+    progress, is_small = start.copy_for(settings.solver), n_weights(layout) <= MOST_WEIGHTS
+    epochs, state = Epochs(objective, progress, for_working=True), list(progress.arrays().values())
+    order, size = epochs.order(1)[0], epochs.descent.batch_size
+    for count, at in enumerate(range(0, len(order), size)[: _MOST_STEPS if is_small else 1], 1):
+        chosen, before = order[at : at + size], [array.copy() for array in state]
+        epochs.take(chosen[None])
+        trace = Trace.of(epochs.descent, before[0], chosen)
+        rows = range(len(chosen) if is_small and len(chosen) <= _MOST_ROWS else 1)
+        for row in rows:
+            yield from _passes(layout, trace, row, f"Step {count}, row {numbers[chosen[row]]:,}")
+        change = Change(progress.n_steps, epochs.rate, epochs.descent.space.gradient, before, state)
+        blocks = left_out(len(chosen), len(rows), "rows of this step")
+        blocks += weight_changes(layout, settings, trace, change, rows)
+        yield Step(f"Step {count}: weight changes", blocks)
+
+
+def _history(model: Any, start: Progress) -> Step:
+    first, end = len(start.losses), len(model.loss_curve_)
+    shown = np.unique(np.geomspace(1, end - first, _MOST_EPOCHS).round().astype(int)) - 1
+    shown = np.arange(end - first) if end - first <= _MOST_EPOCHS else shown
+    word = "iteration" if model.solver == "lbfgs" else "epoch"
+    columns = {"loss": model.loss_curve_[first:]}
+    notes = [
+        "It is the mean over the rows" + ", with the penalty α·Σw²/2" * bool(model.alpha) + "."
+    ]
+    if word == "epoch":
+        n_steps = model._progress.n_steps - start.copy_for(model.solver).n_steps
+        notes += [
+            f"Each row's is taken before its step, and there were {counted(n_steps, 'step')}."
+        ]
+    if model.validation_scores_:
+        scores = columns["validation score"] = model.validation_scores_[first - end :]
+        shown = np.union1d(shown, [best := int(np.argmax(scores))])
+        notes += [f"The weights of epoch {first + best + 1:,}, the first to score best, are kept."]
+    rows: list[list[Cell]] = [
+        [Number(first + at + 1), *(Number(values[at]) for values in columns.values())]
+        for at in shown
+    ]
+    blocks = [Table([word, *columns], rows), *left_out(end - first, len(rows), f"{word}s")]
+    return Step(f"Loss by {word}", [Text(" ".join(notes)), *blocks])

@@ -1,0 +1,184 @@
+"""What the two networks share: starting, going on, predicting in blocks, and saving."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Callable
+from dataclasses import replace
+from operator import is_
+from typing import Any, Self
+
+import numpy as np
+
+from workings.base.estimator import State
+from workings.base.features import FeatureModel
+from workings.base.saving import saved_array
+from workings.engines.compiling import Array
+from workings.engines.neural import activations
+from workings.engines.neural.descent import examples_of
+from workings.engines.neural.errors import Examples
+from workings.engines.neural.network import Network
+from workings.engines.threads import parallel_map, spans
+from workings.neural.epochs import Epochs
+from workings.neural.fit_working import fit_working
+from workings.neural.objective import Objective, minimise_by_lbfgs
+from workings.neural.prediction_working import prediction_working
+from workings.neural.progress import Progress, write_weights
+from workings.neural.settings import ACTIVATIONS, Settings, warn_of_unused
+from workings.steps.working import Working
+from workings.table.encoded import Encoded
+from workings.table.target import Target
+from workings.table.training import TrainingData, supervised
+
+_OUTPUTS = {"exp": activations.EXP, "softmax": activations.SOFTMAX} | ACTIVATIONS
+_FIXED_ONCE_FITTED = ("hidden_layer_sizes", "activation", "loss", "output_activation", "scale")
+_WORK_PER_BLOCK, _CELLS_PER_BLOCK = 1 << 23, 1 << 17
+
+
+class _OneEpoch(TrainingData):
+    """The rows given to `partial_fit`."""
+
+
+def can_go_on(model: Settings) -> bool:
+    if model.solver == "lbfgs":
+        raise AttributeError("partial_fit needs solver='adam' or 'sgd', not 'lbfgs'.")
+    return True
+
+
+class NetworkModel(Settings, FeatureModel):
+    hidden_layer_sizes: Any
+    activation: str
+    loss: str
+
+    _progress: Progress
+
+    @abstractmethod
+    def _output_layer(self) -> tuple[int, str]:
+        """How many units it has, and the name of their activation."""
+
+    @abstractmethod
+    def _answers(self, data: TrainingData, is_first: bool) -> Array:
+        """The labels, or the matrix of targets, that the outputs should give."""
+
+    @abstractmethod
+    def _validation_score(self, network: Network, examples: Examples) -> float: ...
+
+    def _known_target(self, target: Target) -> Target:
+        """The target of later rows, coded as the first was."""
+        return target
+
+    def _sizes(self) -> list[int]:
+        hidden = map(int, np.atleast_1d(self.hidden_layer_sizes))
+        return [self.design_.n_features, *hidden, self._output_layer()[0]]
+
+    def _activations(self) -> tuple[int, int]:
+        return ACTIVATIONS[self.activation], _OUTPUTS[self._output_layer()[1]]
+
+    def _training_data(
+        self, X: Any, y: Any, sample_weight: Any, extend: bool = False
+    ) -> TrainingData:
+        """Training that goes on keeps the features, and so reads a table as prediction does."""
+        if not (self.__sklearn_is_fitted__() and (extend or self.warm_start)):
+            return super()._training_data(X, y, sample_weight)
+        self.check_parameters()
+        for name in self.fitted_params_.keys() & _FIXED_ONCE_FITTED:
+            if not np.array_equal(
+                np.ravel(getattr(self, name)), np.ravel(self.fitted_params_[name])
+            ):
+                raise ValueError(
+                    f"{name} has changed, so the fitted network cannot go on learning."
+                )
+        data = supervised(self._encode(X), y, sample_weight, self._task)
+        table, target = data.table.in_schema(self.schema_), self._known_target(data.target)
+        return replace(data, table=table, target=target)
+
+    def _fit_one_epoch(self, data: TrainingData) -> Self:
+        if self.early_stopping:
+            raise ValueError("partial_fit does not support early_stopping=True.")
+        self.fit_encoded(_OneEpoch(**vars(data)))
+        return self
+
+    def _starting_point(self, data: TrainingData) -> tuple[Progress, bool]:
+        """Where training starts, and whether that is afresh."""
+        is_known = "design_" in vars(self) and data.table.schema is self.design_.schema
+        if is_known and isinstance(data, _OneEpoch):
+            return replace(self._progress, network=self._network()), False
+        if is_known and self.warm_start:
+            # The rows may be others, so the earlier losses are no standard for stopping.
+            rested: dict[str, Any] = {"n_stalled": 0, "n_slowdowns": 0, "best": -math.inf}
+            return replace(self._progress, network=self._network(), **rested), False
+        self._learn_design(data)
+        return Progress.at_start(Network.zeros(self._sizes(), *self._activations()), self), True
+
+    def _learn(self, data: TrainingData) -> tuple[Objective, Progress]:
+        warn_of_unused(self, has_hidden_layers=np.size(self.hidden_layer_sizes) > 0)
+        start, is_first = self._starting_point(data)
+        answers = self._answers(data, is_first)
+        examples = examples_of(self.design_.matrix(data.table), answers, data.weights)
+        objective = Objective(start.network, examples, self.loss == "squared_error", self)
+        progress, is_partial = start.copy_for(self.solver), isinstance(data, _OneEpoch)
+        if self.solver == "lbfgs":
+            n_iter = minimise_by_lbfgs(objective, progress)
+        else:
+            most = 1 if is_partial else self.max_iter
+            n_iter = Epochs(objective, progress).run(most, self._validation_score, not is_partial)
+        self._adopt(progress, n_iter)
+        return objective, start
+
+    def _adopt(self, progress: Progress, n_iter: int) -> None:
+        self._progress, self.n_iter_, self.t_ = progress, n_iter, progress.n_rows_seen
+        self.n_layers_ = len(progress.network.layers) + 1
+        self.n_outputs_, self.out_activation_ = self._output_layer()
+        self.loss_curve_, self.loss_ = list(progress.losses), progress.losses[-1]
+        is_validated = self.early_stopping and self.solver != "lbfgs"
+        self.best_loss_ = None if is_validated else min(progress.losses)
+        self.validation_scores_ = list(progress.validation_scores) if is_validated else None
+        self.best_validation_score_ = progress.best if is_validated else None
+        self._show_weights()
+
+    def _show_weights(self) -> None:
+        network = self._progress.network
+        matrices = network.matrices(network.weights)
+        self.coefs_ = [matrix[:-1] for matrix in matrices]
+        self.intercepts_ = [matrix[-1] for matrix in matrices]
+        self._views = self.coefs_ + self.intercepts_
+
+    def _network(self) -> Network:
+        """`coefs_` and `intercepts_` are views of it, until a user or a pickle replaces them."""
+        network, shown = self._progress.network, [*self.coefs_, *self.intercepts_]
+        is_view = network.weights.base is not None and self._views[0].base is network.weights.base
+        if not (is_view and len(shown) == len(self._views) and all(map(is_, shown, self._views))):
+            network = Network.zeros(network.sizes, *network[2:])
+            write_weights(network, self.coefs_, self.intercepts_, "_")
+            self._progress = replace(self._progress, network=network)
+            self._show_weights()
+        return network
+
+    def _by_blocks(self, table: Encoded, answer: Callable[[Network, Array], Array]) -> Array:
+        """`answer(network, features)` for every row, with few rows' features held at a time."""
+        network, design = self._network(), self.design_
+        if table.n_rows == 1:
+            return answer(network, design.matrix(table))
+        width = design.n_features + self.n_outputs_
+        most = min(_WORK_PER_BLOCK // len(network.weights), _CELLS_PER_BLOCK // width)
+        blocks = spans(table.n_rows, max(most, 192))
+        parts = parallel_map(
+            lambda rows: answer(network, design.matrix(table, rows)), blocks, self._threads
+        )
+        return np.concatenate(parts)
+
+    def saved_state(self) -> State:
+        progress = replace(self._progress, network=self._network())
+        return (
+            self._design_state() | progress.to_state() | {"n_iter": np.array([self.n_iter_], float)}
+        )
+
+    def restore_state(self, state: State) -> None:
+        self._restore_design(state)
+        progress = Progress.from_state(state, self._sizes(), *self._activations(), self.solver)
+        self._adopt(progress, int(saved_array(state, "n_iter", (1,), 0)[0]))
+
+    def _fit_working(self, data: TrainingData, record: tuple[Objective, Progress]) -> Working:
+        return fit_working(self, data, *record)
+
+    def _prediction_working(self, row: Encoded) -> Working:
+        return prediction_working(self, row)
