@@ -1,0 +1,1 @@
+"""Support vector machines: kernel values, and the solver of the dual problem."""
