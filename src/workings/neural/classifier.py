@@ -12,7 +12,7 @@ from workings.engines.compiling import Array
 from workings.engines.neural.activations import SIGMOID
 from workings.engines.neural.errors import Examples
 from workings.engines.neural.network import Network
-from workings.engines.neural.prediction import network_outputs
+from workings.engines.neural.prediction import clear_winners, network_outputs
 from workings.neural.model import NetworkModel, can_go_on
 from workings.neural.settings import RULES
 from workings.notices import listed
@@ -114,7 +114,8 @@ n_layers_, n_outputs_, out_activation_
         return outputs
 
     def _winners(self, network: Network, features: Array) -> Array:
-        return self._probabilities(network, features).argmax(axis=1)
+        winners = clear_winners(network, features)
+        return self._probabilities(network, features).argmax(axis=1) if winners is None else winners
 
     def _validation_score(self, network: Network, examples: Examples) -> float:
         is_right = self._winners(network, examples.features) == examples.labels

@@ -19,7 +19,7 @@ from workings.notices import counted, report_progress
 
 Scorer = Callable[[Network, Examples], float]
 
-_USUAL_BATCH, _ROWS_PER_ROUND = 200, 1 << 16
+_USUAL_BATCH, _ROWS_PER_ROUND = 200, 1 << 14
 _SLOWDOWN, _LEAST_RATE = 5.0, 1e-6
 _RUNAWAY = 1e4  # A loss this many times the first has diverged, even if it is still finite.
 

@@ -31,7 +31,8 @@ from workings.table.training import TrainingData, supervised
 
 _OUTPUTS = {"exp": activations.EXP, "softmax": activations.SOFTMAX} | ACTIVATIONS
 _FIXED_ONCE_FITTED = ("hidden_layer_sizes", "activation", "loss", "output_activation", "scale")
-_WORK_PER_BLOCK, _CELLS_PER_BLOCK = 1 << 23, 1 << 17
+_WORK_PER_BLOCK, _CELLS_PER_BLOCK = 1 << 24, 1 << 17
+_LEAST_SHARED_WORK, _LEAST_BLOCK = 1 << 21, 192
 
 
 class _OneEpoch(TrainingData):
@@ -156,11 +157,13 @@ class NetworkModel(Settings, FeatureModel):
     def _by_blocks(self, table: Encoded, answer: Callable[[Network, Array], Array]) -> Array:
         """`answer(network, features)` for every row, with few rows' features held at a time."""
         network, design = self._network(), self.design_
-        if table.n_rows == 1:
+        if table.n_rows * len(network.weights) < _LEAST_SHARED_WORK or table.n_rows == 1:
             return answer(network, design.matrix(table))
         width = design.n_features + self.n_outputs_
         most = min(_WORK_PER_BLOCK // len(network.weights), _CELLS_PER_BLOCK // width)
-        blocks = spans(table.n_rows, max(most, 192))
+        # An even number of blocks, so that two threads finish together.
+        count = 2 * -(-table.n_rows // (2 * max(most, _LEAST_BLOCK)))
+        blocks = spans(table.n_rows, -(-table.n_rows // count))
         parts = parallel_map(
             lambda rows: answer(network, design.matrix(table, rows)), blocks, self._threads
         )

@@ -95,7 +95,9 @@ class MLPRegressor(NetworkModel, Regressor):
             mean, variance = _mean_and_variance(values, data.weights)
             centre, unit = (mean, math.sqrt(variance)) if output == "identity" else (0.0, mean)
             self.target_centre_, self.target_unit_ = centre, unit or abs(mean) or 1.0
-        return ((values - self.target_centre_) / self.target_unit_)[:, None]
+        if (self.target_centre_, self.target_unit_) != (0, 1):
+            values = (values - self.target_centre_) / self.target_unit_
+        return values[:, None]
 
     def _validation_score(self, network: Network, examples: Examples) -> float:
         """R². Against targets that are all equal, the variance is taken as 1."""

@@ -11,8 +11,9 @@ IDENTITY, SIGMOID, TANH, RELU, EXP, SOFTMAX = range(6)
 def activate(kind: int, values: Array) -> None:
     """Turn sums into outputs, in place. Softmax needs a whole row, and is left to the caller."""
     if kind == RELU:
+        # A product, since a choice between z and 0 compiles to a masked store, which is slow.
         for at in range(values.size):
-            set_element(values, at, select(element(values, at) < 0.0, 0.0, element(values, at)))
+            set_element(values, at, element(values, at) * slope(RELU, element(values, at)))
     elif kind == SIGMOID:
         for at in range(values.size):
             set_element(values, at, sigmoid(element(values, at)))

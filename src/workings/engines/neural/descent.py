@@ -9,7 +9,7 @@ from workings.engines.neural.passes import Units
 from workings.engines.neural.steps import Optimiser, Plan, Workspace, take_tasks
 from workings.engines.neural.team import work_together
 from workings.engines.simd import LANES, padded
-from workings.engines.threads import spans, thread_count
+from workings.engines.threads import thread_count
 
 _BAND = np.dtype(
     [
@@ -17,7 +17,7 @@ _BAND = np.dtype(
         for name in ("depth", "first", "n_inputs", "is_bias", "start", "stop", "transposed_at")
     ]
 )
-_ROWS_PER_PART, _WEIGHTS_PER_BAND = 52, 4096
+_ROWS_PER_PART, _INPUTS_PER_BAND = 104, 40
 # Work is counted in weights times rows, of which a core gets through some 10¹⁰ a second.
 _LEAST_SHARED_WORK, _WORK_PER_SHIFT, _WORK_TO_START_A_TASK = 1 << 18, 1 << 27, 1 << 12
 
@@ -33,17 +33,19 @@ def examples_of(features: Array, answers: Array, masses: Array | None) -> Exampl
     )
 
 
-def _parts(batch_size: int) -> Array:
-    """Parts of about equal size, in whole tiles of the matrix product."""
-    tiles = spans(padded(batch_size) // LANES, _ROWS_PER_PART // LANES)
-    return np.array([*(LANES * part.start for part in tiles), batch_size])
+def _parts(batch_size: int, n_threads: int) -> Array:
+    """As many parts for each thread, of about equal size, in whole tiles of the matrix product."""
+    n_tiles = padded(batch_size) // LANES
+    count = min(n_tiles, n_threads * -(-batch_size // (n_threads * _ROWS_PER_PART)))
+    return np.array([*(LANES * (n_tiles * part // count) for part in range(count)), batch_size])
 
 
 def _bands(network: Network) -> Array:
     """Each layer's weights in runs of whole inputs, small enough for the cache, and its biases."""
     bands, transposed_at, width_below = [], 0, 0
     for depth, (n_inputs, n_units, width, at, _) in enumerate(network.layers.tolist()):
-        most = 2 * padded(max(min(_WEIGHTS_PER_BAND // width, n_inputs // 2) // 2, 1))
+        count = 2 * max(1, round(n_inputs / (2 * _INPUTS_PER_BAND)))  # Even, for two threads.
+        most = padded(max(-(-n_inputs // count), 1))
         for first in (*range(0, n_inputs, most), n_inputs):
             count = min(most, n_inputs - first) or 1
             start, stop = at + first * width, at + (first + count) * width
@@ -77,6 +79,8 @@ class Descent:
         n_jobs: int | None = None,
         keeps_every_sum: bool = False,
     ) -> None:
+        work = len(network.weights) * (batch_size + 16)  # Moving a weight costs about 16 rows.
+        self._n_threads = min(thread_count(n_jobs), 1 + work // _LEAST_SHARED_WORK)
         # A band's view of its inputs starts within the first row, so it needs one row to spare.
         n_values, n_features = (batch_size + 1) * network.total_width, examples.features.shape[1]
         outputs, sums, deltas = (aligned_zeros(n_values) for _ in range(3))
@@ -92,18 +96,16 @@ class Descent:
             aligned_zeros(len(network.weights)),
             _transposed(network),
             np.ones(batch_size),
-            _parts(batch_size),
+            _parts(batch_size, self._n_threads),
             _bands(network),
             float(alpha),
             is_squared,
         )
         self.batch_size, n_parts = batch_size, len(self.space.parts) - 1
         self._tasks_per_step = n_parts + len(self.space.bands)
-        work = len(network.weights) * (batch_size + 16)  # Moving a weight costs about 16 rows.
         self._tasks_per_shift = 1 + _WORK_PER_SHIFT // (
             work // self._tasks_per_step + _WORK_TO_START_A_TASK
         )
-        self._n_threads = min(thread_count(n_jobs), 1 + work // _LEAST_SHARED_WORK)
 
     def steps_in(self, n_rows: int) -> int:
         return -(-n_rows // self.batch_size)
@@ -117,10 +119,10 @@ class Descent:
         losses = np.zeros((len(order), len(self.space.bands)))
         plan = Plan(frozen(order, np.intp), losses, float(rate), steps_before, seed)
         n_steps = len(order) * self.steps_in(order.shape[1])
-        n_tasks = n_steps * self._tasks_per_step
         work_together(
-            lambda board: take_tasks(self.space, plan, board, n_tasks, self._tasks_per_shift),
-            n_tasks,
+            lambda member: take_tasks(self.space, plan, member, self._tasks_per_shift),
+            n_steps,
+            self._tasks_per_step,
             self._n_threads,
         )
         with np.errstate(over="ignore", invalid="ignore"):

@@ -20,13 +20,13 @@ from workings.engines.simd import LANES, padded
 _LAYER = np.dtype(
     [(name, np.int64) for name in ("n_inputs", "n_units", "width", "weights_at", "units_at")]
 )
-_CACHE_LINE = 8  # Doubles.
+CACHE_LINE = 8  # Doubles.
 
 
 def aligned_zeros(size: int) -> Array:
     """An array that starts on a cache line, so that no vector straddles two."""
-    spare = np.zeros(size + _CACHE_LINE)
-    start = -spare.ctypes.data // spare.itemsize % _CACHE_LINE
+    spare = np.zeros(size + CACHE_LINE)
+    start = -spare.ctypes.data // spare.itemsize % CACHE_LINE
     return spare[start : start + size]
 
 

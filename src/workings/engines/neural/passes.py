@@ -10,6 +10,7 @@ from workings.engines.compiling import Array, inline, subroutine, unsigned
 from workings.engines.instructions import element, set_element
 from workings.engines.neural.activations import activate, slope
 from workings.engines.neural.network import Network, Rows, matrix_at, place_of
+from workings.engines.neural.shuffling import random_stream
 from workings.engines.products import add_product
 from workings.engines.randomness import next_uniform
 from workings.engines.simd import LANES, load, splat, store
@@ -39,19 +40,19 @@ def clear(values: Array) -> None:
 
 
 @inline
-def _drop_units(outputs: Array, factors: Array, dropout: float, stream: int) -> int:
+def _drop_units(outputs: Array, factors: Array, dropout: float, seed: int, first: int) -> None:
     """Silence units at random, and raise the rest so that the expected output is unchanged."""
-    for at in range(outputs.size):
-        stream, draw = next_uniform(stream)
-        factor = (draw >= dropout) / (1.0 - dropout)
-        set_element(factors, at, factor)
-        set_element(outputs, at, element(outputs, at) * factor)
-    return stream
+    for row in range(unsigned(len(outputs))):
+        stream = random_stream(seed, unsigned(first) + row)
+        for unit in range(unsigned(outputs.shape[1])):
+            stream, draw = next_uniform(stream)
+            factors[row, unit] = (draw >= dropout) / (1.0 - dropout)
+            outputs[row, unit] *= factors[row, unit]
 
 
 @subroutine
-def forward(network: Network, units: Units, inputs: Array, rows: Rows, stream: int) -> None:
-    """Fill in the outputs of every layer. `stream` is the random state for dropout."""
+def forward(network: Network, units: Units, inputs: Array, rows: Rows, seed: int) -> None:
+    """Fill in the outputs of every layer. `seed` decides which units are dropped."""
     last = len(network.layers) - 1
     for depth in range(last + 1):
         layer = network.layers[unsigned(depth)]
@@ -69,7 +70,7 @@ def forward(network: Network, units: Units, inputs: Array, rows: Rows, stream: i
         activate(network.output_activation if depth == last else network.hidden_activation, outputs)
         if units.dropout > 0.0 and depth < last:
             factors = matrix_at(units.factors, *place)
-            stream = _drop_units(outputs, factors, units.dropout, stream)
+            _drop_units(outputs, factors, units.dropout, seed, depth * rows.room + rows.first)
         inputs = outputs
 
 

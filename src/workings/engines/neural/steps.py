@@ -20,10 +20,10 @@ from workings.engines.compiling import (
 )
 from workings.engines.instructions import element, prefetch, set_element
 from workings.engines.neural.errors import Batch, Examples, output_deltas
-from workings.engines.neural.network import Network, Rows, matrix_at, place_of
+from workings.engines.neural.network import CACHE_LINE, Network, Rows, matrix_at, place_of
 from workings.engines.neural.passes import Units, backward, clear, forward
 from workings.engines.neural.shuffling import random_stream
-from workings.engines.neural.team import NO_TASK, finish_task, take_task
+from workings.engines.neural.team import NO_TASK, Member, finish_task, take_task
 from workings.engines.optimisers import adam_rate, adam_step, momentum_step, plain_step
 from workings.engines.products import add_transposed_product
 from workings.engines.references import by_reference
@@ -31,7 +31,7 @@ from workings.engines.simd import LANES, load, splat, store, sum_lanes
 
 MOMENTUM, ADAM, ADD_UP = range(3)  # The last moves no weight, but adds the gradients to `means`.
 
-_ROWS_AHEAD = 8
+_FEATURES_AHEAD = 256
 
 
 class Optimiser(NamedTuple):
@@ -72,21 +72,22 @@ class Plan(NamedTuple):
 
 
 @subroutine
-def _pass_rows(space: Workspace, chosen: Array, rows: Rows, stream: int) -> None:
+def _pass_rows(space: Workspace, chosen: Array, rows: Rows, seed: int) -> None:
     examples, batch, n_features = space.examples, space.batch, space.examples.features.shape[1]
+    ahead = 1 + _FEATURES_AHEAD // (n_features + CACHE_LINE)
     for row in range(rows.length):
         example, place = unsigned(chosen[unsigned(row)]), unsigned(rows.first + row)
-        coming = chosen[unsigned(min(row + _ROWS_AHEAD, rows.length - 1))] * n_features
-        prefetch(examples.features, coming)
-        prefetch(examples.features, coming + n_features // 2)
-        prefetch(examples.features, coming + n_features - 1)
+        # Shuffled rows are far apart in memory, so the processor cannot foresee them.
+        coming = chosen[unsigned(min(row + ahead, rows.length - 1))] * n_features
+        for at in range(coming, coming + n_features + CACHE_LINE - 1, CACHE_LINE):
+            prefetch(examples.features, at)
         for feature in range(unsigned(n_features)):
             batch.features[place, feature] = examples.features[example, feature]
         batch.labels[place] = examples.labels[example] if len(examples.labels) else 0
         batch.masses[place] = examples.masses[example] if len(examples.masses) else 1.0
     width = batch.features.shape[1]
     inputs = matrix_at(batch.features, rows.first * width, rows.length, width)
-    forward(space.network, space.units, inputs, rows, stream)
+    forward(space.network, space.units, inputs, rows, seed)
     output_deltas(space.network, space.units, examples, batch, chosen, rows, space.is_squared)
     backward(space.network, space.units, space.transposed, rows)
 
@@ -152,13 +153,13 @@ def _learn_band(space: Workspace, plan: Plan, which: int, rows: Rows, step: int)
 
 
 @vectorised_kernel
-def take_tasks(workspace: Workspace, plan: Plan, board: Array, n_tasks: int, most: int) -> bool:
+def take_tasks(workspace: Workspace, plan: Plan, member: Member, most: int) -> bool:
     """Do up to `most` of the plan's tasks. Returns False if there was none to take."""
     space, n_rows = by_reference(workspace), plan.order.shape[1]
     n_parts, size = len(space.parts) - 1, space.parts[-1]
     per_step, steps_per_epoch = n_parts + len(space.bands), (n_rows + size - 1) // size
     for _ in range(most):
-        task = take_task(board, n_tasks, per_step, n_parts)
+        task = take_task(member, per_step, n_parts)
         if task == NO_TASK:
             return False
         step, place = divmod(task, per_step)
@@ -170,7 +171,7 @@ def take_tasks(workspace: Workspace, plan: Plan, board: Array, n_tasks: int, mos
         elif space.parts[place] < length:
             first, stop = space.parts[place], min(space.parts[place + 1], length)
             chosen = plan.order[epoch][start + first : start + stop]
-            stream = random_stream(plan.seed, step * n_parts + place)
-            _pass_rows(space, chosen, Rows(first, stop - first, size), stream)
-        finish_task(board)
+            seed = random_stream(plan.seed, step)
+            _pass_rows(space, chosen, Rows(first, stop - first, size), seed)
+        finish_task(member)
     return True

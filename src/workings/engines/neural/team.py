@@ -1,14 +1,15 @@
 """Threads that share each step of training, without returning to Python between steps.
 
-A step lasts well under a millisecond, too short to hand out through the thread pool. So its tasks
-are numbered, and each thread takes the next number from a shared board. A step has two phases, and
-no task starts until all those of earlier phases have finished. A waiting thread holds no task, so
-any thread may come late or leave, and one alone can do everything.
+A step lasts well under a millisecond, too short to hand out through the thread pool. So threads
+take its tasks from a shared board. A step has two phases, and no task starts until all those of
+earlier phases have finished. Each thread takes the same tasks at every step if it can, since their
+data is in its cache, and then helps the others. A waiting thread holds no task, so any thread may
+come late or leave, and one alone can do everything.
 """
 
 import time
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import types
@@ -20,8 +21,18 @@ from workings.engines.threads import parallel_map, stop_if_cancelled
 
 NO_TASK = -1
 
-_TAKEN, _FINISHED = 0, 8  # The board's two counts, a cache line apart.
-_PATIENCE = 100_000  # Looks at the board before a thread offers its core to others.
+# The board counts the tasks finished and then, for each task of a step, the times it was taken.
+_FINISHED, _TAKEN = 0, 8
+_PATIENCE = 200_000  # Looks at the board before a thread offers its core to others.
+
+
+class Member(NamedTuple):
+    """One thread's view of the work."""
+
+    board: Array
+    number: int
+    n_members: int
+    n_tasks: int
 
 
 @intrinsic
@@ -49,36 +60,47 @@ def _raise_from(typing: Any, board: Any, offset: Any, count: Any) -> Lowering:
 
 
 @inline
-def take_task(board: Array, n_tasks: int, per_step: int, in_first_phase: int) -> int:
-    """The next task once it may start, or NO_TASK if none is left or the wait is long."""
+def take_task(member: Member, per_step: int, in_first_phase: int) -> int:
+    """A task that may start, numbered over all steps. NO_TASK if none is left or the wait is long."""
+    board, searched = member.board, -1
     for _ in range(_PATIENCE):
-        task = _read(board, _TAKEN)
-        if task >= n_tasks:
+        finished = _read(board, _FINISHED)
+        if finished >= member.n_tasks:
             break
-        place = task % per_step
-        phase_start = task - place + (0 if place < in_first_phase else in_first_phase)
-        if _read(board, _FINISHED) >= phase_start and _raise_from(board, _TAKEN, task):
-            return task
+        if finished == searched:
+            continue
+        searched, step = finished, finished // per_step
+        is_first = finished - step * per_step < in_first_phase
+        first, stop = (0, in_first_phase) if is_first else (in_first_phase, per_step)
+        for turn in range(member.n_members):
+            owner = (member.number + turn) % member.n_members
+            for place in range(first + owner, stop, member.n_members):
+                taken = _TAKEN + place
+                if _read(board, taken) == step and _raise_from(board, taken, step):
+                    return step * per_step + place
     return NO_TASK
 
 
 @inline
-def finish_task(board: Array) -> None:
-    while not _raise_from(board, _FINISHED, _read(board, _FINISHED)):
+def finish_task(member: Member) -> None:
+    while not _raise_from(member.board, _FINISHED, _read(member.board, _FINISHED)):
         pass
 
 
-def work_together(shift: Callable[[Array], bool], n_tasks: int, n_threads: int) -> None:
-    """Call `shift(board)` on each thread until every task is done.
+def work_together(
+    shift: Callable[[Member], bool], n_steps: int, per_step: int, n_threads: int
+) -> None:
+    """Call `shift` on each thread until every task is done.
 
     A shift does a bounded number of tasks, and returns False if it ran out of patience first.
     """
-    board = np.zeros(2 * _FINISHED, np.int64)
+    board, n_tasks = np.zeros(_TAKEN + per_step, np.int64), n_steps * per_step
 
-    def work(_: int) -> None:
-        while board[_TAKEN] < n_tasks:
+    def work(number: int) -> None:
+        member = Member(board, number, n_threads, n_tasks)
+        while board[_FINISHED] < n_tasks:
             stop_if_cancelled()
-            if not shift(board) and board[_TAKEN] < n_tasks:
+            if not shift(member) and board[_FINISHED] < n_tasks:
                 time.sleep(0)
 
     parallel_map(work, range(n_threads), n_threads)
