@@ -18,7 +18,7 @@ from workings.base.parameters import (
 )
 from workings.base.saving import saved_array
 from workings.engines.compiling import Array
-from workings.engines.svm.solver import Ending, Solution
+from workings.engines.svm.solution import Ending, Solution
 from workings.steps.working import Working
 from workings.svm import fit_working, prediction_working, probabilities
 from workings.svm.machine import SHARED_RULES, KernelMachine
@@ -121,6 +121,7 @@ class SVC(Classifier, KernelMachine):
         masses = row_masses(data, self.class_weight)
         masses = weights if masses is None else masses
         limits = np.where(masses > 0, self.C, 0.0) * masses
+        trainer.allow_singles(limits.max())
         members = [(codes == code).nonzero()[0] for code in range(data.n_classes)]
         self.class_weight_ = np.array(
             [masses[rows[0]] / weights[rows[0]] if len(rows) else 1.0 for rows in members]
@@ -176,7 +177,7 @@ class SVC(Classifier, KernelMachine):
         return probabilities.agreeing_probabilities(strength, self._winners(decisions))
 
     def predict_encoded(self, table: Encoded) -> Array:
-        return self._map_decisions(table, self._winners)
+        return self._map_decisions(table, self._winners, signs_only=not self.break_ties)
 
     def probabilities_encoded(self, table: Encoded) -> Array:
         return self._map_decisions(table, self._probabilities)

@@ -18,18 +18,8 @@ from workings.svm.space import Space, query_features
 from workings.table.design import Design
 from workings.table.encoded import Encoded
 
-_MOST_CELLS_PER_BLOCK = 1 << 16
-_LEAST_SPARSE_ROWS_PER_BLOCK = 1024  # Each block clears a panel as wide as the vocabulary.
-
-
-def machines_of_groups(n_groups: int) -> Array:
-    """For each class, its machine against each other class. With no classes, the only one."""
-    if not n_groups:
-        return np.zeros((1, 1), np.int64)
-    own, other = np.arange(n_groups)[:, None], np.arange(n_groups - 1)
-    other = other + (other >= own)
-    first, second = np.minimum(own, other), np.maximum(own, other)
-    return first * (2 * n_groups - first - 1) // 2 + second - first - 1
+_MOST_CELLS_PER_BLOCK, _MOST_ROWS_PER_BLOCK = 1 << 17, 1 << 11
+_ROUNDING = 1e-9
 
 
 @dataclass(frozen=True)
@@ -89,16 +79,43 @@ class Expansion:
             keep_values(self._sources, self.space.points(features), out, np.arange(len(out)), 1)
         return out[:, 0]
 
-    def _decide(self, features: Any) -> Array:
-        if self.space.function.kind == LINEAR:
-            sums = _products(self.space.moved(features), self.weights)
-        else:
-            targets = self.space.points(features)
-            sums = weighted_sums(self._sources, self._terms, len(self.intercepts), targets, 1)
+    @cached_property
+    def _screen(self) -> tuple[Points, Array, float]:
+        """The sources in singles, each machine's Σ |βₛ|·‖xₛ‖, and the largest ‖xₛ‖."""
+        lengths, sizes = self._sources.lengths, np.zeros(len(self.intercepts))
+        np.add.at(sizes, self.machines.repeat(self.counts, axis=0).T, np.abs(self.betas) * lengths)
+        return self._sources.in_singles(), sizes, lengths.max(initial=0)
+
+    def _sum(self, sources: Points, targets: Points) -> Array:
+        sums = weighted_sums(sources, self._terms, len(self.intercepts), targets, 1)
         return sums + self.intercepts[:, None]
 
+    def _signs(self, targets: Points) -> Array:
+        """Decisions in single precision, worked again in full wherever a sign could be wrong."""
+        sources, sizes, longest = self._screen
+        decisions = self._sum(sources, targets.in_singles())
+        # K ≤ 1, so an error of δ ≤ 0.1 in ln K is one of under 1.1·δ in K.
+        reach = targets.single_error * targets.lengths
+        is_sure = (np.abs(decisions) > 1.1 * sizes[:, None] * reach + _ROUNDING).all(axis=0)
+        if len(doubtful := np.flatnonzero(~is_sure | (reach * longest > 0.1))):
+            decisions[:, doubtful] = self._sum(self._sources, targets.take(doubtful))
+        return decisions
+
+    def _decide(self, features: Any, signs_only: bool) -> Array:
+        if self.space.function.kind == LINEAR:
+            return _products(self.space.moved(features), self.weights) + self.intercepts[:, None]
+        targets = self.space.points(features)
+        if signs_only and self._sources.suit_singles:
+            return self._signs(targets)
+        return self._sum(self._sources, targets)
+
     def map_decisions(
-        self, design: Design, table: Encoded, finish: Callable[[Array], Array], n_jobs: int | None
+        self,
+        design: Design,
+        table: Encoded,
+        finish: Callable[[Array], Array],
+        signs_only: bool,
+        n_jobs: int | None,
     ) -> Array:
         """`finish` turns a block's decisions, of shape (machines, rows), into each row's result."""
         keep_sparse = sparse.issparse(self.vectors)
@@ -106,7 +123,9 @@ class Expansion:
         def decide(panels: slice) -> Array:
             rows = slice(panels.start * WIDTH, min(panels.stop * WIDTH, table.n_rows))
             with np.errstate(over="ignore", invalid="ignore"):
-                decisions = self._decide(query_features(design, table, rows, keep_sparse))
+                decisions = self._decide(
+                    query_features(design, table, rows, keep_sparse), signs_only
+                )
             if not np.isfinite(decisions).all():
                 row = rows.start + np.isfinite(decisions).all(axis=0).argmin()
                 raise ValueError(f"Row {row + 1:,} has numbers so large that the kernel overflows.")
@@ -122,9 +141,10 @@ class Expansion:
         n_panels, n_machines = padded(n_rows) // WIDTH, len(self.intercepts)
         if n_panels == 1:
             return [slice(0, 1)]
-        most_rows = _MOST_CELLS_PER_BLOCK // (n_machines + n_features + 1)
-        if is_sparse:
-            return spans(n_panels, _LEAST_SPARSE_ROWS_PER_BLOCK // WIDTH)
+        most_rows = min(
+            _MOST_CELLS_PER_BLOCK // (n_machines + 1 + n_features * (not is_sparse)),
+            _MOST_ROWS_PER_BLOCK,
+        )
         work = n_features * n_machines
         if self.space.function.kind != LINEAR:
             work = len(self.support) * (self._sources.work + len(self.betas))

@@ -7,7 +7,7 @@ import numpy as np
 
 from workings.base.features import MOST_FEATURES_SHOWN, design_steps
 from workings.engines.compiling import Array
-from workings.engines.svm.solver import Ending, Solution
+from workings.engines.svm.solution import Ending, Solution
 from workings.notices import counted
 from workings.steps.blocks import Block, Cell, Formula, Step, Table, Text, left_out
 from workings.steps.expressions import Expression, Number, call

@@ -13,10 +13,11 @@ from workings.base.features import SCALE, FeatureModel
 from workings.base.parameters import FLAG, N_JOBS, NOT_NEGATIVE, number, one_of, whole
 from workings.engines.compiling import Array
 from workings.engines.svm.similarity import LINEAR, PRECOMPUTED, KernelFunction
-from workings.engines.svm.solver import Solution
+from workings.engines.svm.solution import Solution
 from workings.svm import storage
-from workings.svm.expansion import Expansion, machines_of_groups
-from workings.svm.space import KINDS, Space, gamma_for, training_features
+from workings.svm.expansion import Expansion
+from workings.svm.layout import gather, machines_of_groups
+from workings.svm.space import KINDS, Space, Spread, training_features
 from workings.svm.storage import Outcome
 from workings.svm.training import Trainer
 from workings.table.encoded import Encoded
@@ -55,20 +56,23 @@ class KernelMachine(FeatureModel):
         return len(getattr(self, "classes_", ()))
 
     def _learn(self, data: TrainingData) -> list[Solution]:
-        kind, design = KINDS[self.kernel], self._learn_design(data)
+        # One class is set apart from the origin, so that must not be put in its midst.
+        may_centre = self._betas_sum_to_zero or self.kernel == "rbf"
+        kind, design = KINDS[self.kernel], self._learn_design(data, centre=may_centre)
         if kind == PRECOMPUTED:
             features = self._given_kernel(data)
         else:
             features = training_features(design, data.table)
-        gamma = gamma_for(self.gamma, design)
-        function = KernelFunction(kind, gamma, float(self.coef0), int(self.degree))
-        may_move = self.kernel == "rbf" or (kind == LINEAR and self._betas_sum_to_zero)
-        space, features, points = Space.learn(function, features, design, may_move)
+        spread = Spread.of(design)
+        function = KernelFunction(
+            kind, spread.gamma(self.gamma), float(self.coef0), int(self.degree)
+        )
+        may_move = may_centre and self.kernel in ("rbf", "linear")
+        space, features, points = Space.learn(function, features, spread, may_move)
         trainer = Trainer(self, points)
         solutions = self._solve(data, trainer)
         self._keep(data, space, features, solutions)
-        is_solved = trainer.report_ending(solutions, len(self.support_))
-        self._outcome = self._outcome._replace(is_solved=is_solved)
+        trainer.report_ending(solutions, len(self.support_))
         return solutions
 
     def _given_kernel(self, data: TrainingData) -> Array:
@@ -91,38 +95,27 @@ class KernelMachine(FeatureModel):
     def _keep(
         self, data: TrainingData, space: Space, features: Any, solutions: Sequence[Solution]
     ) -> None:
-        """Gather the machines' support vectors, each once, in the layout of `dual_coef_`."""
         machines = machines_of_groups(self._n_classes)
         groups = data.target.values if self._n_classes else np.zeros(data.n_rows, np.int32)
-        is_support = np.zeros(data.n_rows, bool)
-        for solution in solutions:
-            is_support[solution.support] = True
-        support = is_support.nonzero()[0]
-        support = support[groups[support].argsort(kind="stable")]
-        column_of = np.empty(data.n_rows, np.intp)
-        column_of[support] = np.arange(len(support))
-
-        betas, slacks = np.zeros((2, machines.shape[1], len(support)))
-        for machine, solution in enumerate(solutions):
-            row_for_group = (machines == machine).argmax(axis=1)
-            place = row_for_group[groups[solution.support]], column_of[solution.support]
-            betas[place], slacks[place] = solution.betas, solution.slacks
+        support, counts, betas, slacks = gather(solutions, groups, machines)
         is_given = space.function.kind == PRECOMPUTED
         self._expansion = Expansion(
             space,
             (support if data.kept is None else data.kept[support]).astype(np.int32),
             np.empty((0, 0)) if is_given else features[support],
-            np.bincount(groups[support], minlength=len(machines)),
+            counts,
             machines,
             betas,
             np.array([solution.intercept for solution in solutions], float),
         )
         self._outcome = Outcome.of(solutions, slacks, data)
 
-    def _map_decisions(self, table: Encoded, finish: Callable[[Array], Array]) -> Array:
+    def _map_decisions(
+        self, table: Encoded, finish: Callable[[Array], Array], signs_only: bool = False
+    ) -> Array:
         if self._expansion.space.function.kind == PRECOMPUTED:
             self._check_given_kernel(table)
-        return self._expansion.map_decisions(self.design_, table, finish, self._threads)
+        return self._expansion.map_decisions(self.design_, table, finish, signs_only, self._threads)
 
     def saved_state(self) -> State:
         return self._design_state() | storage.to_state(self._expansion, self._outcome)

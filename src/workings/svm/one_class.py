@@ -6,7 +6,7 @@ from workings.base.estimator import OutlierDetector
 from workings.base.parameters import number
 from workings.engines.compiling import Array
 from workings.engines.svm.dual import Dual
-from workings.engines.svm.solver import Solution
+from workings.engines.svm.solution import Solution
 from workings.steps.working import Working
 from workings.svm import fit_working, prediction_working
 from workings.svm.machine import SHARED_RULES, KernelMachine
@@ -70,6 +70,7 @@ class OneClassSVM(OutlierDetector, KernelMachine):
         wanted = self.nu * totals[-1]
         alphas = np.where(totals <= wanted, limits, np.clip(wanted - (totals - limits), 0, limits))
         dual = Dual(alphas, np.zeros(data.n_rows), np.zeros(data.n_rows), limits, 0.0)
+        trainer.allow_singles(limits.max())
         return [trainer.solve(dual)]
 
     @property

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import expit
 
 from workings.engines.compiling import Array
-from workings.engines.svm.solver import Solution
+from workings.engines.svm.solution import Solution
 from workings.svm.pairs import class_pairs, separation
 from workings.svm.training import Trainer
 

@@ -6,7 +6,7 @@ from workings.base.estimator import Regressor
 from workings.base.parameters import NOT_NEGATIVE
 from workings.engines.compiling import Array
 from workings.engines.svm.dual import Dual
-from workings.engines.svm.solver import Solution
+from workings.engines.svm.solution import Solution
 from workings.steps.working import Working
 from workings.svm import fit_working, prediction_working
 from workings.svm.machine import POSITIVE, SHARED_RULES, KernelMachine
@@ -70,6 +70,7 @@ class SVR(Regressor, KernelMachine):
         middle = float(data.target.values.mean())
         targets = data.target.values - middle
         dual = Dual(np.zeros(data.n_rows), targets, -limits, limits, float(self.epsilon))
+        trainer.allow_singles(limits.max())
         solution = trainer.solve(dual)
         return [solution._replace(intercept=solution.intercept + middle)]
 

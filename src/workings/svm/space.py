@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -11,7 +11,6 @@ from workings.engines.compiling import Array
 from workings.engines.svm import similarity
 from workings.engines.svm.points import Points, squared_norms
 from workings.engines.svm.similarity import KernelFunction
-from workings.notices import warn
 from workings.table.design import Design
 from workings.table.encoded import EVERY_ROW, Encoded
 
@@ -24,28 +23,49 @@ KINDS = {
 }
 
 _OFFSETS_DOMINATE = 100  # Times the variance within columns.
-_MOST_EXPONENT_FOR_DOTS = 1e6  # Of γ·‖x‖². ‖x‖² + ‖z‖² − 2·x·z then leaves K right to 1e-9 or so.
+# A distance from dot products leaves K with an error of about 1e-16 times γ·‖x‖², the exponent.
+_MOST_EXPONENT, _MOST_SPARSE_EXPONENT = 1e5, 1e10
 _MOST_CELLS_TO_DENSIFY = 1 << 25
 _MOST_DIGITS = 140  # Of a kernel value, whose square must be finite.
 _FEATURES_PER_COLUMN_IF_SPARSE, _LEAST_FEATURES_IF_SPARSE = 4, 48
 
 
-def gamma_for(gamma: Any, design: Design) -> float:
-    """For "scale", 1/(features × the variance of all cells), as in scikit-learn.
+class Spread(NamedTuple):
+    """Where the training rows lie."""
 
-    That variance counts the differences between the columns' means. Where those swamp the rest,
-    as a timestamp's does, they are left out: they would make every row look alike.
-    """
-    if not isinstance(gamma, str):
-        return float(gamma)
-    count = max(design.n_features, 1)
-    if gamma == "auto" or not design.n_features:
-        return 1 / count
-    means = design.feature_means
-    within = float(np.square(design.feature_deviations).sum()) / count
-    between = float(np.square(means - means.sum() / count).sum()) / count
-    variance = within if between > _OFFSETS_DOMINATE * within > 0 else within + between
-    return 1 / (count * variance) if variance else 1.0
+    means: Array
+    variance: float  # Summed over the features.
+
+    @classmethod
+    def of(cls, design: Design) -> "Spread":
+        if not design.is_scaled and not design.indicators:
+            return cls(design.means, _squared_length(design.deviations))
+        return cls(design.feature_means, _squared_length(design.feature_deviations))
+
+    def gamma(self, setting: Any) -> float:
+        """For "scale", 1/(features × the variance of all cells), as in scikit-learn.
+
+        That variance counts the differences between the columns' means. Where those swamp the
+        rest, as a timestamp's does, they are left out: they would make every row look alike.
+        """
+        if not isinstance(setting, str):
+            return float(setting)
+        count = max(len(self.means), 1)
+        if setting == "auto":
+            return 1 / count
+        between = _squared_length(self.means - self.means.sum() / count)
+        is_swamped = between > _OFFSETS_DOMINATE * self.variance > 0
+        total = self.variance if is_swamped else self.variance + between
+        return 1 / total if total else 1.0
+
+    @property
+    def origin(self) -> Array:
+        """The mean, or nothing if the rows are about 0 already, which saves a copy of them."""
+        return self.means if _squared_length(self.means) > self.variance / 4 else np.empty(0)
+
+
+def _squared_length(vector: Array) -> float:
+    return float(np.einsum("i,i", vector, vector))
 
 
 def canonical(matrix: Any) -> Any:
@@ -74,22 +94,26 @@ class Space:
 
     @classmethod
     def learn(
-        cls, function: KernelFunction, features: Any, design: Design, may_move: bool
+        cls, function: KernelFunction, features: Any, spread: Spread, may_move: bool
     ) -> tuple["Space", Any, Points]:
         """Also gives the features, made dense if their digits need it, and their points."""
         is_dense = isinstance(features, np.ndarray)
-        space = cls(function, design.feature_means if may_move and is_dense else np.empty(0))
+        space = cls(function, spread.origin if may_move and is_dense else np.empty(0))
         moved = space.moved(features)
         points = Points.of(function, moved)
         if function.kind == similarity.POLY:
             _check_size(function, float(squared_norms(moved).max()))
         if function.kind != similarity.RBF:
             return space, features, points
-        if function.gamma * points.norms.max() <= _MOST_EXPONENT_FOR_DOTS:
+        exponent = function.gamma * -2 * points.offsets.min()
+        must_be_sparse = not is_dense and math.prod(features.shape) > _MOST_CELLS_TO_DENSIFY
+        if exponent <= (_MOST_SPARSE_EXPONENT if must_be_sparse else _MOST_EXPONENT):
             return space, features, points
-        if not is_dense and math.prod(features.shape) > _MOST_CELLS_TO_DENSIFY:
-            warn("Some sparse rows are so far from 0 that their distances lose digits. Scale them.")
-            return space, features, points
+        if must_be_sparse:
+            raise ValueError(
+                "Some sparse rows are so far from 0 that rounding hides the distances between "
+                "them. Subtract the mean from columns such as timestamps, or use a smaller gamma."
+            )
         features = features if is_dense else features.toarray()
         space = cls(function._replace(kind=similarity.RBF_BY_DIFFERENCES), np.empty(0))
         return space, features, space.points(features)

@@ -10,8 +10,9 @@ from workings.base.estimator import State
 from workings.base.saving import saved_array
 from workings.engines.compiling import Array
 from workings.engines.svm.similarity import PRECOMPUTED, RBF, RBF_BY_DIFFERENCES, KernelFunction
-from workings.engines.svm.solver import Solution
-from workings.svm.expansion import Expansion, machines_of_groups
+from workings.engines.svm.solution import Ending, Solution
+from workings.svm.expansion import Expansion
+from workings.svm.layout import machines_of_groups
 from workings.svm.space import KINDS, Space, canonical
 from workings.table.design import Design
 from workings.table.training import TrainingData
@@ -27,13 +28,14 @@ class Outcome(NamedTuple):
     objectives: Array
     steps: Array
     n_given: int
-    is_solved: bool = True
+    is_solved: bool
 
     @classmethod
     def of(cls, solutions: Sequence[Solution], slacks: Array, data: TrainingData) -> "Outcome":
         figures = np.array([(s.squared_norm, s.objective, s.steps) for s in solutions], float)
         squared_norms, objectives, steps = figures.reshape(-1, 3).T
-        return cls(slacks, squared_norms, objectives, steps, data.n_given)
+        is_solved = all(solution.ending == Ending.CONVERGED for solution in solutions)
+        return cls(slacks, squared_norms, objectives, steps, data.n_given, is_solved)
 
 
 def to_state(expansion: Expansion, outcome: Outcome) -> dict[str, Array]:

@@ -10,7 +10,8 @@ from workings.engines.compiling import Array
 from workings.engines.svm.dual import Dual
 from workings.engines.svm.gram import Gram
 from workings.engines.svm.points import Points
-from workings.engines.svm.solver import Ending, Settings, Solution, solve
+from workings.engines.svm.solution import Ending, Solution
+from workings.engines.svm.solver import Settings, solve
 from workings.engines.svm.sums import WORK_WORTH_THREADS
 from workings.engines.threads import parallel_map, thread_count
 from workings.notices import counted, report_progress
@@ -19,6 +20,7 @@ Result = TypeVar("Result")
 
 _MOST_STEPS = 10**8  # For max_iter=-1, so that a hopeless fit ends.
 _SECONDS_BETWEEN_REPORTS = 1.0
+_LEAST_COLUMNS_FOR_SINGLES, _MOST_SINGLE_ERROR = 128, 1e-3
 _ROWS_TO_KEEP_THREADS_BUSY = 8_000  # In one problem.
 
 
@@ -28,20 +30,28 @@ class Trainer:
     def __init__(self, model: Any, points: Points) -> None:
         self.points, self._name, self._verbose = points, type(model).__name__, model.verbose
         self._n_jobs, self._n_at_once = model.n_jobs, 1
+        self._cache_bytes = int(model.cache_size * 2**20)
         self._next_report = time.monotonic() + _SECONDS_BETWEEN_REPORTS
         self._n_problems, self._n_done = 1, 0
         self._settings = Settings(
             tolerance=float(model.tol),
             most_steps=_MOST_STEPS if model.max_iter == -1 else int(model.max_iter),
             shrinking=bool(model.shrinking),
-            cache_bytes=int(model.cache_size * 2**20),
             is_hard_margin=math.isinf(getattr(model, "C", 1)),
             report=self._report,
         )
 
+    def allow_singles(self, largest_beta: float) -> None:
+        """Wide rows are multiplied in single precision, if no β·K could then be off by `tol`."""
+        points = self.points
+        if points.rows.n_columns >= _LEAST_COLUMNS_FOR_SINGLES and points.suit_singles:
+            error = points.single_error * float(points.lengths.max()) ** 2
+            if error * max(largest_beta, 1) <= min(self._settings.tolerance, _MOST_SINGLE_ERROR):
+                self.points = points.in_singles()
+
     def gram(self, rows: Array | None = None) -> Gram:
         points = self.points if rows is None else self.points.take(rows)
-        return Gram(points, self._settings.cache_bytes // self._n_at_once, self._n_jobs)
+        return Gram(points, self._cache_bytes // self._n_at_once, self._n_jobs)
 
     def solve(self, dual: Dual, rows: Array | None = None) -> Solution:
         """For a problem on some of the rows, `support` still counts them all."""
@@ -75,10 +85,10 @@ class Trainer:
             self._verbose,
         )
 
-    def report_ending(self, solutions: Sequence[Solution], n_support: int) -> bool:
-        """Warn unless every problem was solved, and say whether it was."""
-        steps = counted(sum(solution.steps for solution in solutions), "step")
+    def report_ending(self, solutions: Sequence[Solution], n_support: int) -> None:
+        """Warn unless every problem was solved."""
         if self._verbose:
+            steps = counted(sum(solution.steps for solution in solutions), "step")
             report_progress(f"{self._name}: {steps}, {counted(n_support, 'support vector')}", True)
         unsolved = [solution for solution in solutions if solution.ending != Ending.CONVERGED]
         if unsolved:
@@ -92,4 +102,3 @@ class Trainer:
                 f"{self._name} did not converge: after {counted(worst.steps, 'step')} the gap is "
                 f"{worst.gap:.3g}, and tol is {self._settings.tolerance:g}. {advice}"
             )
-        return not unsolved

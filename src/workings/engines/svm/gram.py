@@ -6,23 +6,28 @@ Cached or not, the same numbers are added in the same order, so the cache cannot
 
 import numpy as np
 
-from workings.engines.compiling import Array, kernel
+from workings.engines.compiling import Array, kernel, unsigned
 from workings.engines.svm.panels import WIDTH, add_multiple, load_strip, store_strip
 from workings.engines.svm.points import Points
 from workings.engines.svm.similarity import LINEAR
 from workings.engines.svm.sums import Terms, keep_values, padded, weighted_sums
 from workings.engines.threads import spans
 
-_LEAST_WORK_TO_CACHE = 64
+_LEAST_WORK_TO_CACHE = 88
+_ROWS_AT_ONCE = 8
 _LEAST_SLOTS = 32  # Fewer rows at a time would not repay the filling of each panel.
 
 
 @kernel
 def _add_rows(cache: Array, slots: Array, weights: Array, out: Array) -> None:
-    for source in range(len(slots)):
-        start, weight = slots[source] * cache.shape[1], weights[source]
-        for at in range(0, cache.shape[1], WIDTH):
-            total = add_multiple(load_strip(out, at), weight, load_strip(cache, start + at))
+    """A few rows at a time, so that they stream from memory together."""
+    width = cache.shape[1]
+    for first in range(0, len(slots), _ROWS_AT_ONCE):
+        for at in range(0, width, WIDTH):
+            total = load_strip(out, at)
+            for source in range(first, min(first + _ROWS_AT_ONCE, len(slots))):
+                strip = load_strip(cache, slots[unsigned(source)] * width + at)
+                total = add_multiple(total, weights[unsigned(source)], strip)
             store_strip(out, at, total)
 
 

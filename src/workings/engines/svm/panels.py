@@ -1,8 +1,7 @@
-"""Dot products and distances between a panel of eight rows and any number of others.
+"""A panel holds eight target rows side by side, column after column.
 
-The panel holds its rows side by side, column after column, so that one vector instruction serves
-several of them. The other rows, the sources, are read where they lie. Each result is summed in
-column order, so it does not depend on which rows share its panel.
+So one vector instruction serves several targets. The rows that they are compared with, the
+sources, are read where they lie.
 """
 
 from typing import Any, NamedTuple
@@ -10,11 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from workings.engines.compiling import Array, frozen, inline, subroutine, unsigned
-from workings.engines.instructions import fma
+from workings.engines.instructions import element, fma, set_element
 from workings.engines.simd import LANES, load, splat, store
 
 WIDTH = 2 * LANES
-SOURCES_AT_ONCE = 6  # Their 12 vectors of sums, and the operands, fill 16 registers.
 
 Strip = tuple[Any, Any]  # Two vectors: a number for each row of the panel.
 
@@ -38,6 +36,20 @@ class Rows(NamedTuple):
         return cls(frozen(matrix.data, np.float64), *positions, matrix.shape[1])
 
 
+class Pairing(NamedTuple):
+    """Every picked source against every picked target, with the space to work in."""
+
+    sources: Rows
+    source_offsets: Array
+    source_picks: Array
+    targets: Rows
+    target_offsets: Array
+    target_picks: Array
+    panel: Array  # A strip for each column. For sparse targets it must start as zeros.
+    panel_offsets: Array
+    values: Array  # A strip for each source of a run.
+
+
 @inline
 def load_strip(array: Array, offset: int) -> Strip:
     return load(array, offset), load(array, offset + LANES)
@@ -56,78 +68,25 @@ def add_multiple(total: Strip, factor: float, strip: Strip) -> Strip:
 
 
 @inline
-def _add_squared_difference(total: Strip, value: float, strip: Strip) -> Strip:
-    low, high = strip[0] - splat(value), strip[1] - splat(value)
-    return fma(low, low, total[0]), fma(high, high, total[1])
-
-
-@inline
-def place_row(rows: Rows, row: int, panel: Array, lane: int) -> None:
-    """For sparse rows, the lane must hold zeros."""
-    if len(rows.starts):
-        for cell in range(rows.starts[row], rows.starts[row + 1]):
-            panel[unsigned(rows.columns[cell] * WIDTH + lane)] = rows.values[cell]
-    else:
-        values, start = rows.values, row * rows.n_columns
-        for column in range(rows.n_columns):
-            panel[unsigned(column * WIDTH + lane)] = values[unsigned(start + column)]
-
-
-@inline
-def erase_sparse_row(rows: Rows, row: int, panel: Array, lane: int) -> None:
-    for cell in range(rows.starts[row], rows.starts[row + 1]):
-        panel[unsigned(rows.columns[cell] * WIDTH + lane)] = 0.0
+def target_row(pairing: Pairing, position: int) -> int:
+    """The last target pads the last panel."""
+    return pairing.target_picks[min(position, len(pairing.target_picks) - 1)]
 
 
 @subroutine
-def dense_dots(rows: Rows, picks: Array, first: int, stop: int, panel: Array, out: Array) -> None:
-    """x·z for the rows picks[first:stop], a strip for each. The last row pads the last six."""
-    values, n_columns, last = rows.values, rows.n_columns, stop - 1
-    for source in range(first, stop, SOURCES_AT_ONCE):
-        start0 = picks[unsigned(source)] * n_columns
-        start1 = picks[unsigned(min(source + 1, last))] * n_columns
-        start2 = picks[unsigned(min(source + 2, last))] * n_columns
-        start3 = picks[unsigned(min(source + 3, last))] * n_columns
-        start4 = picks[unsigned(min(source + 4, last))] * n_columns
-        start5 = picks[unsigned(min(source + 5, last))] * n_columns
-        dot0 = dot1 = dot2 = dot3 = dot4 = dot5 = (splat(0.0), splat(0.0))
-        for column in range(n_columns):
-            strip = load_strip(panel, column * WIDTH)
-            dot0 = add_multiple(dot0, values[unsigned(start0 + column)], strip)
-            dot1 = add_multiple(dot1, values[unsigned(start1 + column)], strip)
-            dot2 = add_multiple(dot2, values[unsigned(start2 + column)], strip)
-            dot3 = add_multiple(dot3, values[unsigned(start3 + column)], strip)
-            dot4 = add_multiple(dot4, values[unsigned(start4 + column)], strip)
-            dot5 = add_multiple(dot5, values[unsigned(start5 + column)], strip)
-        at = (source - first) * WIDTH
-        store_strip(out, at, dot0)
-        store_strip(out, at + WIDTH, dot1)
-        store_strip(out, at + 2 * WIDTH, dot2)
-        store_strip(out, at + 3 * WIDTH, dot3)
-        store_strip(out, at + 4 * WIDTH, dot4)
-        store_strip(out, at + 5 * WIDTH, dot5)
-
-
-@subroutine
-def sparse_dots(rows: Rows, picks: Array, first: int, stop: int, panel: Array, out: Array) -> None:
-    values, starts, columns = rows.values, rows.starts, rows.columns
-    for source in range(first, stop):
-        row, dot = picks[source], (splat(0.0), splat(0.0))
-        for cell in range(starts[row], starts[row + 1]):
-            strip = load_strip(panel, columns[unsigned(cell)] * WIDTH)
-            dot = add_multiple(dot, values[unsigned(cell)], strip)
-        store_strip(out, (source - first) * WIDTH, dot)
-
-
-@subroutine
-def dense_distances(
-    rows: Rows, picks: Array, first: int, stop: int, panel: Array, out: Array
-) -> None:
-    """‖x − z‖² from the differences themselves, which is slower but loses no digits."""
-    values, n_columns = rows.values, rows.n_columns
-    for source in range(first, stop):
-        start, total = picks[source] * n_columns, (splat(0.0), splat(0.0))
-        for column in range(n_columns):
-            strip = load_strip(panel, column * WIDTH)
-            total = _add_squared_difference(total, values[unsigned(start + column)], strip)
-        store_strip(out, (source - first) * WIDTH, total)
+def fill_panel(pairing: Pairing, first_target: int) -> None:
+    """Call for each panel in turn, since a sparse one is cleared by undoing the one before."""
+    panel, cells, width = pairing.panel, pairing.targets.values, pairing.targets.n_columns
+    starts, columns = pairing.targets.starts, pairing.targets.columns
+    for lane in range(WIDTH):
+        row = target_row(pairing, first_target + lane)
+        pairing.panel_offsets[lane] = pairing.target_offsets[row]
+        if len(starts):
+            previous = target_row(pairing, max(first_target - WIDTH, 0) + lane)
+            for cell in range(starts[previous], starts[previous + 1]):
+                set_element(panel, columns[unsigned(cell)] * WIDTH + lane, 0.0)
+            for cell in range(starts[row], starts[row + 1]):
+                set_element(panel, columns[unsigned(cell)] * WIDTH + lane, element(cells, cell))
+        else:
+            for column in range(width):
+                set_element(panel, column * WIDTH + lane, element(cells, row * width + column))

@@ -1,27 +1,27 @@
 """The kernel functions K(x, z), between a panel of target rows and a run of source rows."""
 
+import math
 from typing import NamedTuple
 
-from workings.engines.compiling import Array, inline, subroutine, unsigned
-from workings.engines.elementary import exp, tanh
-from workings.engines.instructions import fma
-from workings.engines.simd import LANES, load, splat, store
-from workings.engines.svm.panels import (
-    SOURCES_AT_ONCE,
-    WIDTH,
-    Rows,
-    add_multiple,
-    dense_distances,
-    dense_dots,
-    erase_sparse_row,
-    load_strip,
-    place_row,
-    sparse_dots,
-    store_strip,
-)
+import numpy as np
 
-LINEAR, POLY, RBF, SIGMOID, PRECOMPUTED, RBF_BY_DIFFERENCES = range(6)
-RUN = 16 * SOURCES_AT_ONCE  # So many sources' values stay in the fastest cache.
+from workings.engines.compiling import Array, inline, subroutine, unsigned
+from workings.engines.elementary import tanh
+from workings.engines.instructions import bits_of, element, fma, from_bits, set_element
+from workings.engines.simd import LANES, load, splat, store
+from workings.engines.svm import dots
+from workings.engines.svm.panels import WIDTH, Pairing, target_row
+
+# The last three are the radial kernel, with ‖x − z‖² worked out in different ways.
+LINEAR, POLY, SIGMOID, PRECOMPUTED, RBF, RBF_BY_DIFFERENCES, RBF_IN_SINGLES = range(7)
+RUN = 16 * dots.SOURCES_AT_ONCE  # So many sources' values stay in the fastest cache.
+
+_LOG2_E = 1 / math.log(2)
+_ROUNDER = 1.5 * 2.0**52  # Adding it rounds to a whole number, which lands in the lowest bits.
+_LEAST_POWER, _MANTISSA_BITS = -500.0, 52
+# (2ʳ − 1)/r for r from −½ to ½, as the polynomial through its values at Chebyshev's nodes.
+_NODES = np.cos(np.pi * np.arange(0.5, 10) / 10) / 2
+_SERIES = tuple(np.polyfit(_NODES, np.expm1(_NODES * math.log(2)) / _NODES, 8)[::-1].tolist())
 
 
 class KernelFunction(NamedTuple):
@@ -31,64 +31,27 @@ class KernelFunction(NamedTuple):
     degree: int
 
 
-class Pairing(NamedTuple):
-    """Every picked source against every picked target, with the space to work in.
-
-    Under a precomputed kernel, a target's row holds its values, and a source is a column of it.
-    """
-
-    function: KernelFunction
-    sources: Rows
-    source_norms: Array  # ‖x‖², for RBF.
-    source_picks: Array
-    targets: Rows
-    target_norms: Array
-    target_picks: Array
-    panel: Array  # Zeros, a strip for each column.
-    panel_norms: Array
-    values: Array  # A strip for each source of a run.
-
-
 @inline
-def _target(pairing: Pairing, position: int) -> int:
-    """The last target pads the last panel."""
-    return pairing.target_picks[min(position, len(pairing.target_picks) - 1)]
-
-
-@subroutine
-def fill_panel(pairing: Pairing, first_target: int) -> None:
-    """Call for each panel in turn, from the first."""
-    if pairing.function.kind == PRECOMPUTED:
-        return
-    for lane in range(WIDTH):
-        if first_target and len(pairing.targets.starts):
-            previous = _target(pairing, first_target - WIDTH + lane)
-            erase_sparse_row(pairing.targets, previous, pairing.panel, lane)
-        row = _target(pairing, first_target + lane)
-        place_row(pairing.targets, row, pairing.panel, lane)
-        if pairing.function.kind == RBF:
-            pairing.panel_norms[lane] = pairing.target_norms[row]
+def _power_of_two(x: float) -> float:
+    """2ˣ = 2ᵏ·2ʳ, to 13 digits, for x up to 0. Most of a fit is spent here, so it is pared down."""
+    held = _LEAST_POWER if x < _LEAST_POWER else x
+    rounded = held + _ROUNDER
+    r = held - (rounded - _ROUNDER)
+    square, c = r * r, _SERIES
+    even = fma(fma(fma(fma(c[7], square, c[5]), square, c[3]), square, c[1]), square, 1.0)
+    odd = fma(fma(fma(fma(c[8], square, c[6]), square, c[4]), square, c[2]), square, c[0])
+    return from_bits(bits_of(fma(odd, r, even)) + (bits_of(rounded) << _MANTISSA_BITS))
 
 
 @inline
 def _look_up(pairing: Pairing, first_target: int, first: int, stop: int) -> None:
+    """A target's row holds its values of a precomputed kernel, and a source is a column of it."""
     given, picks, values = pairing.targets.values, pairing.source_picks, pairing.values
     for lane in range(WIDTH):
-        start = _target(pairing, first_target + lane) * pairing.targets.n_columns
+        start = target_row(pairing, first_target + lane) * pairing.targets.n_columns
         for source in range(first, stop):
-            at = unsigned((source - first) * WIDTH + lane)
-            values[at] = given[unsigned(start + picks[unsigned(source)])]
-
-
-@inline
-def _distances_from_dots(pairing: Pairing, first: int, stop: int) -> None:
-    """‖x − z‖² = ‖x‖² + ‖z‖² − 2·x·z"""
-    norms, picks, values = pairing.source_norms, pairing.source_picks, pairing.values
-    low, high = load_strip(pairing.panel_norms, 0)
-    for source in range(first, stop):
-        norm, at = splat(norms[unsigned(picks[unsigned(source)])]), (source - first) * WIDTH
-        distances = add_multiple((low + norm, high + norm), -2.0, load_strip(values, at))
-        store_strip(values, at, distances)
+            value = element(given, start + picks[unsigned(source)])
+            set_element(values, (source - first) * WIDTH + lane, value)
 
 
 @inline
@@ -105,26 +68,29 @@ def _polynomial(function: KernelFunction, values: Array, count: int) -> None:
 
 
 @subroutine
-def fill_values(pairing: Pairing, first_target: int, first: int, stop: int) -> None:
+def fill_values(
+    function: KernelFunction, pairing: Pairing, first_target: int, first: int, stop: int
+) -> None:
     """K between the panel and the sources from `first` to `stop`, of which there are up to RUN."""
-    kind, gamma, coef0 = pairing.function.kind, pairing.function.gamma, pairing.function.coef0
+    kind, gamma, coef0 = function.kind, function.gamma, function.coef0
     values, count = pairing.values, (stop - first) * WIDTH
     if kind == PRECOMPUTED:
         _look_up(pairing, first_target, first, stop)
     elif kind == RBF_BY_DIFFERENCES:
-        dense_distances(pairing.sources, pairing.source_picks, first, stop, pairing.panel, values)
+        dots.dense_differences(pairing, first, stop)
+    elif kind == RBF_IN_SINGLES:
+        dots.single_precision_dots(pairing, first, stop)
     elif len(pairing.sources.starts):
-        sparse_dots(pairing.sources, pairing.source_picks, first, stop, pairing.panel, values)
+        dots.sparse_dots(pairing, first, stop)
     else:
-        dense_dots(pairing.sources, pairing.source_picks, first, stop, pairing.panel, values)
+        dots.dense_dots(pairing, first, stop)
 
-    if kind == RBF:
-        _distances_from_dots(pairing, first, stop)
     if kind == POLY:
-        _polynomial(pairing.function, values, count)
+        _polynomial(function, values, count)
     elif kind == SIGMOID:
         for at in range(count):
-            values[unsigned(at)] = tanh(fma(gamma, values[unsigned(at)], coef0))
-    elif (kind == RBF) | (kind == RBF_BY_DIFFERENCES):
+            set_element(values, at, tanh(fma(gamma, element(values, at), coef0)))
+    elif kind >= RBF:  # exp(−γ·‖x − z‖²), from −½‖x − z‖²
+        factor = 2 * gamma * _LOG2_E
         for at in range(count):
-            values[unsigned(at)] = exp(-gamma * values[unsigned(at)])
+            set_element(values, at, _power_of_two(factor * element(values, at)))

@@ -102,7 +102,7 @@ def _move_pair(dual: Dual, work: WorkingSet, i: int, j: int, gain: float, flat: 
 
 @inline
 def _prepare(dual: Dual, work: WorkingSet) -> float:
-    """Fill in the working set's arrays. Gives the curvature below which a pair counts as flat."""
+    """Fill in the working set's arrays. Gives the largest |K(x, x)|."""
     matrix, largest = work.matrix, 0.0
     for t in range(len(work.residuals)):
         work.positions[t] = t
@@ -116,17 +116,20 @@ def _prepare(dual: Dual, work: WorkingSet) -> float:
         else:
             work.residuals[t] = work.diagonal[t] = 0.0
             work.gain_offsets[t], work.loss_offsets[t] = -np.inf, np.inf
-    return _LEAST_CURVATURE * (min(largest, 1.0) if largest else 1.0)
+    return largest
 
 
 @kernel
-def improve(whole: Dual, working_set: WorkingSet, tolerance: float, most_steps: int) -> int:
-    """Step until no gain exceeds a loss by `tolerance`, and count the steps.
+def improve(
+    whole: Dual, working_set: WorkingSet, tolerance: float, most_steps: int
+) -> tuple[int, float]:
+    """Step until no gain exceeds a loss by `tolerance`. Gives the steps, and the largest |K(x, x)|.
 
     This changes the problem's β, but only the working set's copy of the residuals.
     """
     dual, work = by_reference(whole), by_reference(working_set)
-    flat = _prepare(dual, work)
+    largest = _prepare(dual, work)
+    flat = _LEAST_CURVATURE * (min(largest, 1.0) if largest else 1.0)
     i, j, step = 0, 0, 0.0
     for steps in range(most_steps + 1):
         gain, i = _update_and_find_riser(work, i, j, step)
@@ -134,4 +137,4 @@ def improve(whole: Dual, working_set: WorkingSet, tolerance: float, most_steps: 
         if steps == most_steps or not gap > tolerance:
             break
         step = _move_pair(dual, work, i, j, gain, flat)
-    return steps
+    return steps, largest

@@ -6,7 +6,6 @@ and then brings every residual up to date in one product, which threads can shar
 
 import math
 from collections.abc import Callable
-from enum import Enum, auto
 from typing import NamedTuple
 
 import numpy as np
@@ -16,46 +15,25 @@ from workings.engines.svm.dual import Dual
 from workings.engines.svm.gram import Gram
 from workings.engines.svm.selection import Slopes, Survey, choose_rows, survey
 from workings.engines.svm.smo import WorkingSet, improve
+from workings.engines.svm.solution import Ending, Solution
 from workings.engines.threads import stop_if_cancelled
 
 _MOST_ROWS_AT_ONCE = 512  # A problem no larger is one working set.
 _WORKING_ROWS = 256
+_ROWS_THAT_FIT_CACHE = 6_000  # Of the default size. The actual size must not change an answer.
 _STEPS_PER_ROW = 100
 _SHARE_OF_GAP_LEFT = 0.1  # By a round. Going further is wasted while the other rows stand still.
 _SHARE_OF_TOLERANCE = 0.25  # A round that may be the last aims lower, since steps are cheap.
-_ROUNDING = 4 * np.finfo(float).eps
+_ROUNDING = 4 * math.ulp(1.0)
 _LEAST_SQUARED_DISTANCE = 1e-12  # Between classes, as a share of K(x, x).
-
-
-class Ending(Enum):
-    CONVERGED = auto()
-    OUT_OF_STEPS = auto()
-    OUT_OF_DIGITS = auto()
-    INSEPARABLE = auto()
 
 
 class Settings(NamedTuple):
     tolerance: float
     most_steps: int
     shrinking: bool
-    cache_bytes: int  # Over all the problems being solved at once.
     is_hard_margin: bool
     report: Callable[[int, float], None]  # Told the steps so far and the gap, each round.
-
-
-class Solution(NamedTuple):
-    """f(x) = Σ βᵢ·K(xᵢ, x) + intercept. The arrays are for the rows whose β is not 0."""
-
-    support: Array
-    betas: Array
-    limits: Array  # On |β|.
-    slacks: Array
-    intercept: float
-    squared_norm: float  # ‖w‖² = ΣΣ βᵢβⱼ·K(xᵢ, xⱼ)
-    objective: float
-    steps: int
-    gap: float  # The largest gain less the least loss.
-    ending: Ending
 
 
 def solve(gram: Gram, dual: Dual, settings: Settings) -> Solution:
@@ -68,29 +46,7 @@ def solve(gram: Gram, dual: Dual, settings: Settings) -> Solution:
         residuals -= gram.product(started, betas[started])
     solver = _Solver(settings)
     last = solver.optimise(gram, dual)
-
-    support = betas.nonzero()[0]
-    kept, targets = dual.take(support), targets[support]
-    signs, is_free = np.sign(kept.betas), kept.is_free()
-    slopes = kept.residuals - dual.epsilon * signs
-    if n_free := np.count_nonzero(is_free):  # These rows lie on the margin, so each fixes b.
-        intercept = float(slopes[is_free].sum() / n_free)
-    else:
-        ends = [end for end in (last.top, last.bottom) if math.isfinite(end)]
-        intercept = sum(ends) / max(len(ends), 1)
-    squared_norm = float((kept.betas * (targets - kept.residuals)).sum())
-    return Solution(
-        support=support,
-        betas=kept.betas,
-        limits=np.maximum(kept.upper, -kept.lower),
-        slacks=np.maximum(signs * (slopes - intercept), 0) * ~is_free,
-        intercept=intercept,
-        squared_norm=squared_norm,
-        objective=float((kept.betas * (targets - dual.epsilon * signs)).sum()) - squared_norm / 2,
-        steps=solver.steps,
-        gap=last.gap,
-        ending=solver.ending,
-    )
+    return Solution.of(dual, targets, last, solver.steps, solver.ending)
 
 
 class _Solver:
@@ -101,9 +57,8 @@ class _Solver:
     def optimise(self, gram: Gram, dual: Dual) -> Survey:
         n_rows, settings = len(dual.betas), self.settings
         slopes, carried = Slopes(np.empty(n_rows), np.empty(n_rows)), np.empty(0, np.int64)
-        # Shrinking empties the cache, which is a loss if that could hold the whole matrix.
-        is_all_cached = gram.is_costly and 8 * n_rows**2 <= settings.cache_bytes
-        may_shrink = settings.shrinking and not is_all_cached
+        # Shrinking empties the cache, which is a loss if that holds every row in use.
+        may_shrink = settings.shrinking and not (gram.is_costly and n_rows <= _ROWS_THAT_FIT_CACHE)
         while not self._is_finished(state := Survey(*survey(dual, slopes))):
             settings.report(self.steps, state.gap)
             if n_rows <= _MOST_ROWS_AT_ONCE:
@@ -131,11 +86,11 @@ class _Solver:
 
     def _improve(self, gram: Gram, dual: Dual, rows: Array, gap: float) -> WorkingSet:
         matrix = gram.triangle(rows)
-        work = WorkingSet(rows, matrix, *np.empty((5, matrix.shape[1])))
+        work = WorkingSet(rows, matrix, *map(np.empty, [matrix.shape[1]] * 5))
         tolerance = max(_SHARE_OF_TOLERANCE * self.settings.tolerance, _SHARE_OF_GAP_LEFT * gap)
         most_steps = min(_STEPS_PER_ROW * (len(rows) + 10), self.settings.most_steps - self.steps)
-        self.steps += improve(dual, work, tolerance, most_steps)
-        self._largest_value = max(self._largest_value, float(abs(work.diagonal).max()))
+        steps, largest = improve(dual, work, tolerance, most_steps)
+        self.steps, self._largest_value = self.steps + steps, max(self._largest_value, largest)
         return work
 
     def _round(self, gram: Gram, dual: Dual, rows: Array, gap: float) -> Array:

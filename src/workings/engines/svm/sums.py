@@ -6,15 +6,16 @@ import numpy as np
 
 from workings.engines.compiling import Array, frozen, inline, unsigned, vectorised_kernel
 from workings.engines.references import by_reference
-from workings.engines.svm.panels import WIDTH, add_multiple, load_strip, store_strip
-from workings.engines.svm.points import Points
-from workings.engines.svm.similarity import (
-    PRECOMPUTED,
-    RUN,
+from workings.engines.svm.panels import (
+    WIDTH,
     Pairing,
+    add_multiple,
     fill_panel,
-    fill_values,
+    load_strip,
+    store_strip,
 )
+from workings.engines.svm.points import Points
+from workings.engines.svm.similarity import PRECOMPUTED, RUN, KernelFunction, fill_values
 from workings.engines.threads import parallel_map, spans
 
 WORK_WORTH_THREADS = 1 << 23  # Work is counted in multiplications.
@@ -74,25 +75,28 @@ def _keep(values: Array, out: _Output, first: int, stop: int, column: int) -> No
 
 
 @vectorised_kernel
-def _evaluate(pairing: Pairing, output: _Output, first_column: int) -> None:
+def _evaluate(
+    function: KernelFunction, pairing: Pairing, output: _Output, first_column: int
+) -> None:
     shared, out, bounds = by_reference(pairing), by_reference(output), output.terms.bounds
     for target in range(0, len(pairing.target_picks), WIDTH):
         column = first_column + target
-        fill_panel(shared, target)
+        if function.kind != PRECOMPUTED:
+            fill_panel(shared, target)
         for group in range(len(bounds) - 1):
             end = min(bounds[group + 1], column + WIDTH) if out.is_triangle else bounds[group + 1]
             for first in range(bounds[group], end, RUN):
                 stop = min(first + RUN, end)
-                fill_values(shared, target, first, stop)
+                fill_values(function, shared, target, first, stop)
                 if len(out.slots):
                     _keep(pairing.values, out, first, stop, column)
                 else:
                     _add_terms(pairing.values, out, group, first, stop, column)
 
 
-def _aligned_zeros(length: int) -> Array:
+def _aligned_space(length: int) -> Array:
     """No strip of it straddles two lines of the processor's cache."""
-    space = np.zeros(length + WIDTH)
+    space = np.empty(length + WIDTH)
     return space[-space.ctypes.data // space.itemsize % WIDTH :]
 
 
@@ -101,23 +105,25 @@ def _evaluate_in_tasks(sources: Points, targets: Points, out: _Output, n_jobs: i
 
     def evaluate(panels: slice) -> None:
         picks = targets.picks[panels.start * WIDTH : panels.stop * WIDTH]
-        space = _aligned_zeros(panel_size + (1 + RUN) * WIDTH)
+        space = _aligned_space(panel_size + (1 + RUN) * WIDTH)
+        if len(targets.rows.starts):
+            space.fill(0)
         pairing = Pairing(
-            sources.function,
-            *(sources.rows, sources.norms, sources.picks),
-            *(targets.rows, targets.norms, picks),
+            *(sources.rows, sources.offsets, sources.picks),
+            *(targets.rows, targets.offsets, picks),
             panel=space[:panel_size],
-            panel_norms=space[panel_size:],
+            panel_offsets=space[panel_size:],
             values=space[panel_size + WIDTH :],
         )
-        _evaluate(pairing, out, panels.start * WIDTH)
+        _evaluate(sources.function, pairing, out, panels.start * WIDTH)
 
     n_panels = padded(len(targets.picks)) // WIDTH
     per_panel = WIDTH * (len(sources.picks) + WIDTH) * (sources.work + len(out.terms.weights))
     if per_panel * n_panels <= WORK_WORTH_THREADS:
         evaluate(slice(0, n_panels))
     else:
-        parallel_map(evaluate, task_spans(n_panels, per_panel), n_jobs)
+        # A triangle's last tasks are its longest, so they go first.
+        parallel_map(evaluate, task_spans(n_panels, per_panel)[::-1], n_jobs)
 
 
 def task_spans(count: int, work_of_each: int) -> list[slice]:
