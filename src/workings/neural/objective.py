@@ -12,6 +12,7 @@ from workings.engines.neural.descent import Descent
 from workings.engines.neural.errors import Examples
 from workings.engines.neural.network import Network, aligned_zeros
 from workings.engines.neural.steps import ADD_UP, Optimiser
+from workings.neural.blas import one_blas_thread
 from workings.neural.progress import Progress
 from workings.neural.settings import Settings
 from workings.notices import counted, report_progress
@@ -88,9 +89,10 @@ def minimise_by_lbfgs(objective: Objective, progress: Progress) -> int:
 
     limits = {"maxiter": settings.max_iter, "maxfun": settings.max_fun, "gtol": settings.tol}
     start = network.weights[used]
-    result = minimize(
-        value_and_gradient, start, method="L-BFGS-B", jac=True, callback=record, options=limits
-    )
+    with one_blas_thread():
+        result = minimize(
+            value_and_gradient, start, method="L-BFGS-B", jac=True, callback=record, options=limits
+        )
     if not (math.isfinite(result.fun) and np.isfinite(result.x).all()):
         raise diverged(f"after {counted(result.nit, 'iteration')}", settings)
     network.weights[used] = result.x

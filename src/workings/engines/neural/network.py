@@ -32,7 +32,7 @@ def aligned_zeros(size: int) -> Array:
 
 def _width(n_units: int) -> int:
     """Rows that are a large power of two apart would compete for the same places in the cache."""
-    return padded(n_units) + LANES * (padded(n_units) % 128 == 0)
+    return padded(n_units) + LANES * (padded(n_units) % 64 == 0)
 
 
 class Network(NamedTuple):
