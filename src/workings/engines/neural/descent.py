@@ -17,7 +17,7 @@ _BAND = np.dtype(
         for name in ("depth", "first", "n_inputs", "is_bias", "start", "stop", "transposed_at")
     ]
 )
-_ROWS_PER_PART, _INPUTS_PER_BAND = 104, 40
+_ROWS_PER_PART, _INPUTS_PER_BAND = 104, 96
 # Work is counted in weights times rows, of which a core gets through some 10¹⁰ a second.
 _LEAST_SHARED_WORK, _WORK_PER_SHIFT, _WORK_TO_START_A_TASK = 1 << 18, 1 << 27, 1 << 12
 
