@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -63,7 +64,7 @@ class Progress:
     def at_start(cls, network: Network, settings: Settings) -> "Progress":
         """Glorot's uniform weights, drawn as in scikit-learn so that a seed means the same."""
         seed = settings.random_state
-        random = check_random_state(int(seed) % 2**32 if isinstance(seed, int) else seed)
+        random = check_random_state(int(seed) % 2**32 if isinstance(seed, Integral) else seed)
         spread = 2 if network.hidden_activation == SIGMOID else 6
         for matrix in network.matrices(network.weights):
             bound = math.sqrt(spread / (sum(matrix.shape) - 1))
