@@ -10,7 +10,7 @@ from workings.base.estimator import Classifier, class_positions
 from workings.base.parameters import one_of
 from workings.engines.compiling import Array
 from workings.engines.neural.activations import SIGMOID
-from workings.engines.neural.errors import Examples
+from workings.engines.neural.batches import Examples
 from workings.engines.neural.network import Network
 from workings.engines.neural.prediction import clear_winners, network_outputs
 from workings.neural.model import NetworkModel, can_go_on
@@ -119,9 +119,7 @@ n_layers_, n_outputs_, out_activation_
 
     def _validation_score(self, network: Network, examples: Examples) -> float:
         is_right = self._winners(network, examples.features) == examples.labels
-        return float(
-            np.average(is_right, weights=examples.masses if examples.masses.size else None)
-        )
+        return float(np.average(is_right, weights=examples.weights))
 
     def probabilities_encoded(self, table: Encoded) -> Array:
         return self._by_blocks(table, self._probabilities)

@@ -8,8 +8,8 @@ import numpy as np
 
 from workings.base.convergence import warn_unconverged
 from workings.engines.compiling import Array
+from workings.engines.neural.batches import Examples
 from workings.engines.neural.descent import Descent
-from workings.engines.neural.errors import Examples
 from workings.engines.neural.network import Network
 from workings.engines.neural.shuffling import shuffled
 from workings.engines.neural.steps import ADAM, MOMENTUM, Optimiser

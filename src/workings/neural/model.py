@@ -14,8 +14,7 @@ from workings.base.features import FeatureModel
 from workings.base.saving import saved_array
 from workings.engines.compiling import Array
 from workings.engines.neural import activations
-from workings.engines.neural.descent import examples_of
-from workings.engines.neural.errors import Examples
+from workings.engines.neural.batches import Examples
 from workings.engines.neural.network import Network
 from workings.engines.threads import parallel_map, spans
 from workings.neural.epochs import Epochs
@@ -114,7 +113,7 @@ class NetworkModel(Settings, FeatureModel):
         warn_of_unused(self, has_hidden_layers=np.size(self.hidden_layer_sizes) > 0)
         start, is_first = self._starting_point(data)
         answers = self._answers(data, is_first)
-        examples = examples_of(self.design_.matrix(data.table), answers, data.weights)
+        examples = Examples.of(self.design_.matrix(data.table), answers, data.weights)
         objective = Objective(start.network, examples, self.loss == "squared_error", self)
         progress, is_partial = start.copy_for(self.solver), isinstance(data, _OneEpoch)
         if self.solver == "lbfgs":

@@ -8,8 +8,8 @@ import numpy as np
 
 from workings.base.convergence import warn_unconverged
 from workings.engines.compiling import Array
+from workings.engines.neural.batches import Examples
 from workings.engines.neural.descent import Descent
-from workings.engines.neural.errors import Examples
 from workings.engines.neural.network import Network, aligned_zeros
 from workings.engines.neural.steps import ADD_UP, Optimiser
 from workings.neural.blas import one_blas_thread

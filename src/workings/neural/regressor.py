@@ -11,7 +11,7 @@ from workings.base.estimator import Regressor, State
 from workings.base.parameters import one_of
 from workings.base.saving import saved_array
 from workings.engines.compiling import Array
-from workings.engines.neural.errors import Examples
+from workings.engines.neural.batches import Examples
 from workings.engines.neural.network import Network
 from workings.engines.neural.prediction import network_outputs
 from workings.neural.model import NetworkModel, can_go_on
@@ -101,7 +101,7 @@ class MLPRegressor(NetworkModel, Regressor):
 
     def _validation_score(self, network: Network, examples: Examples) -> float:
         """R². Against targets that are all equal, the variance is taken as 1."""
-        targets, weights = examples.targets[:, 0], examples.masses if examples.masses.size else None
+        targets, weights = examples.targets[:, 0], examples.weights
         errors = network_outputs(network, examples.features, 1)[:, 0] - targets
         variance = _mean_and_variance(targets, weights)[1]
         return float(1 - np.average(errors**2, weights=weights) / (variance or 1))

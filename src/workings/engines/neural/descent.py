@@ -3,11 +3,11 @@
 import numpy as np
 
 from workings.engines.compiling import Array, frozen
-from workings.engines.neural.errors import Batch, Examples
-from workings.engines.neural.network import Network, aligned_zeros
+from workings.engines.neural.batches import Batch, Examples
+from workings.engines.neural.network import Network, aligned_zeros, row_width
 from workings.engines.neural.passes import Units
 from workings.engines.neural.steps import Optimiser, Plan, Workspace, take_tasks
-from workings.engines.neural.team import work_together
+from workings.engines.neural.team import Team
 from workings.engines.simd import LANES, padded
 from workings.engines.threads import thread_count
 
@@ -19,18 +19,8 @@ _BAND = np.dtype(
 )
 _ROWS_PER_PART, _INPUTS_PER_BAND = 104, 96
 # Work is counted in weights times rows, of which a core gets through some 10¹⁰ a second.
-_LEAST_SHARED_WORK, _WORK_PER_SHIFT, _WORK_TO_START_A_TASK = 1 << 18, 1 << 27, 1 << 12
-
-
-def examples_of(features: Array, answers: Array, masses: Array | None) -> Examples:
-    """`answers` are class labels, or a matrix of targets."""
-    are_labels = answers.ndim == 1
-    return Examples(
-        frozen(features, np.float64),
-        frozen(answers if are_labels else np.empty(0), np.int32),
-        frozen(np.empty((0, 0)) if are_labels else answers, np.float64),
-        frozen(np.empty(0) if masses is None else masses, np.float64),
-    )
+_LEAST_SHARED_WORK, _SURELY_SHARED_WORK = 1 << 18, 1 << 21
+_WORK_PER_SHIFT, _WORK_TO_START_A_TASK = 1 << 27, 1 << 12
 
 
 def _parts(batch_size: int, n_threads: int) -> Array:
@@ -44,8 +34,8 @@ def _bands(network: Network) -> Array:
     """Each layer's weights in runs of whole inputs, small enough for the cache, and its biases."""
     bands, transposed_at, width_below = [], 0, 0
     for depth, (n_inputs, n_units, width, at, _) in enumerate(network.layers.tolist()):
-        count = 2 * max(1, round(n_inputs / (2 * _INPUTS_PER_BAND)))  # Even, for two threads.
-        most = padded(max(-(-n_inputs // count), 1))
+        n_bands = 2 * max(1, round(n_inputs / (2 * _INPUTS_PER_BAND)))  # Even, for two threads.
+        most = padded(max(-(-n_inputs // n_bands), 1))
         for first in (*range(0, n_inputs, most), n_inputs):
             count = min(most, n_inputs - first) or 1
             start, stop = at + first * width, at + (first + count) * width
@@ -55,6 +45,7 @@ def _bands(network: Network) -> Array:
 
 
 def _transposed(network: Network) -> Array:
+    """The weights out of each hidden layer, with a row for each unit above."""
     widths, above = network.layers["width"].tolist(), network.matrices(network.weights)[1:]
     flat = aligned_zeros(sum(w * m.shape[1] for w, m in zip(widths, above, strict=False)))
     at = 0
@@ -80,12 +71,12 @@ class Descent:
         keeps_every_sum: bool = False,
     ) -> None:
         work = len(network.weights) * (batch_size + 16)  # Moving a weight costs about 16 rows.
-        self._n_threads = min(thread_count(n_jobs), 1 + work // _LEAST_SHARED_WORK)
+        n_threads = min(thread_count(n_jobs), 1 + work // _LEAST_SHARED_WORK)
         # A band's view of its inputs starts within the first row, so it needs one row to spare.
         n_values, n_features = (batch_size + 1) * network.total_width, examples.features.shape[1]
         outputs, sums, deltas = (aligned_zeros(n_values) for _ in range(3))
         factors = aligned_zeros(n_values if dropout else 0)
-        width = n_features + (n_features % 128 == 0) * LANES
+        width = row_width(n_features)
         features = aligned_zeros((batch_size + 1) * width).reshape(-1, width)
         self.space = Workspace(
             network,
@@ -96,16 +87,15 @@ class Descent:
             aligned_zeros(len(network.weights)),
             _transposed(network),
             np.ones(batch_size),
-            _parts(batch_size, self._n_threads),
+            _parts(batch_size, n_threads),
             _bands(network),
             float(alpha),
             is_squared,
         )
-        self.batch_size, n_parts = batch_size, len(self.space.parts) - 1
-        self._tasks_per_step = n_parts + len(self.space.bands)
-        self._tasks_per_shift = 1 + _WORK_PER_SHIFT // (
-            work // self._tasks_per_step + _WORK_TO_START_A_TASK
-        )
+        per_step = len(self.space.parts) - 1 + len(self.space.bands)
+        self._team = Team(per_step, (n_threads, 1) if work < _SURELY_SHARED_WORK else (n_threads,))
+        self._tasks_per_shift = 1 + _WORK_PER_SHIFT // (work // per_step + _WORK_TO_START_A_TASK)
+        self.batch_size = batch_size
 
     def steps_in(self, n_rows: int) -> int:
         return -(-n_rows // self.batch_size)
@@ -118,12 +108,9 @@ class Descent:
         """Take the examples in an order of shape (epochs, rows). Returns the epochs' losses."""
         losses = np.zeros((len(order), len(self.space.bands)))
         plan = Plan(frozen(order, np.intp), losses, float(rate), steps_before, seed)
-        n_steps = len(order) * self.steps_in(order.shape[1])
-        work_together(
+        self._team.run(
             lambda member: take_tasks(self.space, plan, member, self._tasks_per_shift),
-            n_steps,
-            self._tasks_per_step,
-            self._n_threads,
+            len(order) * self.steps_in(order.shape[1]),
         )
         with np.errstate(over="ignore", invalid="ignore"):
             return losses.sum(axis=1)

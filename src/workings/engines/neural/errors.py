@@ -1,31 +1,13 @@
 """The loss of the output layer, and its δs, from which the backward pass starts."""
 
 import math
-from typing import NamedTuple
 
 from workings.engines import losses
 from workings.engines.compiling import Array, inline, subroutine, unsigned
 from workings.engines.neural.activations import EXP, SOFTMAX, slope
+from workings.engines.neural.batches import Batch, Examples
 from workings.engines.neural.network import Network, Rows, matrix_at, place_of
 from workings.engines.neural.passes import Units
-
-
-class Examples(NamedTuple):
-    """The training rows. They have `labels` or `targets`, and the other is empty."""
-
-    features: Array
-    labels: Array  # The output that should be 1. A lone output should equal the label.
-    targets: Array  # Of shape (rows, outputs).
-    masses: Array  # The sample weights, or empty if all are 1.
-
-
-class Batch(NamedTuple):
-    """The rows of one step, copied side by side."""
-
-    features: Array
-    labels: Array
-    masses: Array
-    losses: Array
 
 
 @inline

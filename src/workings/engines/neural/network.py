@@ -30,7 +30,7 @@ def aligned_zeros(size: int) -> Array:
     return spare[start : start + size]
 
 
-def _width(n_units: int) -> int:
+def row_width(n_units: int) -> int:
     """Rows that are a large power of two apart would compete for the same places in the cache."""
     return padded(n_units) + LANES * (padded(n_units) % 64 == 0)
 
@@ -46,7 +46,7 @@ class Network(NamedTuple):
         """`sizes` counts the inputs, and then the units of each layer."""
         layers, weights_at, units_at = [], 0, 0
         for n_inputs, n_units in pairwise(sizes):
-            layers.append((n_inputs, n_units, width := _width(n_units), weights_at, units_at))
+            layers.append((n_inputs, n_units, width := row_width(n_units), weights_at, units_at))
             weights_at, units_at = weights_at + (n_inputs + 1) * width, units_at + width
         return cls(np.array(layers, _LAYER), aligned_zeros(weights_at), hidden, output)
 

@@ -58,10 +58,10 @@ def forward(network: Network, units: Units, inputs: Array, rows: Rows, seed: int
         layer = network.layers[unsigned(depth)]
         place, width = place_of(layer, rows), layer.width
         outputs = matrix_at(units.outputs, *place)
-        biases_at = layer.weights_at + layer.n_inputs * width
+        biases = matrix_at(network.weights, layer.weights_at + layer.n_inputs * width, 1, width)
         for row in range(rows.length):
             for unit in range(0, width, LANES):
-                store(outputs, row * width + unit, load(network.weights, biases_at + unit))
+                store(outputs, row * width + unit, load(biases, unit))
         if layer.n_inputs:
             weights = matrix_at(network.weights, layer.weights_at, layer.n_inputs, width)
             add_product(outputs, inputs, weights)

@@ -18,9 +18,10 @@ from workings.engines.compiling import (
     unsigned,
     vectorised_kernel,
 )
-from workings.engines.instructions import element, prefetch, set_element
-from workings.engines.neural.errors import Batch, Examples, output_deltas
-from workings.engines.neural.network import CACHE_LINE, Network, Rows, matrix_at, place_of
+from workings.engines.instructions import element, set_element
+from workings.engines.neural.batches import Batch, Examples, gather
+from workings.engines.neural.errors import output_deltas
+from workings.engines.neural.network import Network, Rows, matrix_at, place_of
 from workings.engines.neural.passes import Units, backward, clear, forward
 from workings.engines.neural.shuffling import random_stream
 from workings.engines.neural.team import NO_TASK, Member, finish_task, take_task
@@ -30,8 +31,6 @@ from workings.engines.references import by_reference
 from workings.engines.simd import LANES, load, splat, store, sum_lanes
 
 MOMENTUM, ADAM, ADD_UP = range(3)  # The last moves no weight, but adds the gradients to `means`.
-
-_FEATURES_AHEAD = 256
 
 
 class Optimiser(NamedTuple):
@@ -71,20 +70,10 @@ class Plan(NamedTuple):
     seed: int
 
 
-@subroutine
+@inline
 def _pass_rows(space: Workspace, chosen: Array, rows: Rows, seed: int) -> None:
-    examples, batch, n_features = space.examples, space.batch, space.examples.features.shape[1]
-    ahead = 1 + _FEATURES_AHEAD // (n_features + CACHE_LINE)
-    for row in range(rows.length):
-        example, place = unsigned(chosen[unsigned(row)]), unsigned(rows.first + row)
-        # Shuffled rows are far apart in memory, so the processor cannot foresee them.
-        coming = chosen[unsigned(min(row + ahead, rows.length - 1))] * n_features
-        for at in range(coming, coming + n_features + CACHE_LINE - 1, CACHE_LINE):
-            prefetch(examples.features, at)
-        for feature in range(unsigned(n_features)):
-            batch.features[place, feature] = examples.features[example, feature]
-        batch.labels[place] = examples.labels[example] if len(examples.labels) else 0
-        batch.masses[place] = examples.masses[example] if len(examples.masses) else 1.0
+    examples, batch = space.examples, space.batch
+    gather(examples, chosen, batch, rows.first)
     width = batch.features.shape[1]
     inputs = matrix_at(batch.features, rows.first * width, rows.length, width)
     forward(space.network, space.units, inputs, rows, seed)
@@ -108,12 +97,24 @@ def _band_gradient(space: Workspace, band: Record, rows: Rows, mass: float) -> f
         start, _, width = place_of(space.network.layers[unsigned(band.depth - 1)], rows)
         inputs = matrix_at(space.units.outputs, start + band.first, rows.length, width)
     add_transposed_product(gradient, inputs, matrix_at(space.units.deltas, *place_of(layer, rows)))
-    squares = splat(0.0)
+    squares, every_weight, start = splat(0.0), space.network.weights, band.start
     for at in range(0, gradient.size, LANES):
-        weights = load(space.network.weights, band.start + at)
+        weights = load(every_weight, start + at)
         squares += weights * weights
         store(gradient, at, (load(gradient, at) + splat(alpha) * weights) * splat(1.0 / mass))
     return 0.5 * alpha * sum_lanes(squares)
+
+
+@inline
+def _transpose_band(space: Workspace, band: Record) -> None:
+    """Keep up the copy of the weights that the backward pass reads."""
+    layers, weights, transposed = space.network.layers, space.network.weights, space.transposed
+    layer, below = layers[unsigned(band.depth)], layers[unsigned(band.depth - 1)]
+    start, width, n_inputs = band.start, layer.width, band.n_inputs
+    for unit in range(layer.n_units):
+        at = band.transposed_at + unit * below.width + band.first
+        for source in range(n_inputs):
+            set_element(transposed, at + source, element(weights, start + source * width + unit))
 
 
 @subroutine
@@ -129,23 +130,18 @@ def _move_band(space: Workspace, band: Record, rate: float, step: int) -> None:
     else:
         plain_step(means, gradient, -1.0)
     if band.depth > 0 and not band.is_bias:
-        layers = space.network.layers
-        layer, below = layers[unsigned(band.depth)], layers[unsigned(band.depth - 1)]
-        for unit in range(layer.n_units):
-            at = band.transposed_at + unit * below.width + band.first
-            for source in range(band.n_inputs):
-                weight = element(weights, source * layer.width + unit)
-                set_element(space.transposed, at + source, weight)
+        _transpose_band(space, band)
 
 
 @inline
 def _learn_band(space: Workspace, plan: Plan, which: int, rows: Rows, step: int) -> float:
     """Returns the band's share of the batch's loss. The first band's includes the rows' losses."""
-    mass = loss = 0.0
-    for row in range(unsigned(rows.length)):
-        mass += space.batch.masses[row]
-        if which == 0:
-            loss += space.batch.masses[row] * space.batch.losses[row]
+    masses, losses = space.batch.masses, space.batch.losses
+    mass, loss = 0.0 if len(space.examples.masses) else float(rows.length), 0.0
+    for row in range(unsigned(rows.length if len(space.examples.masses) else 0)):
+        mass += masses[row]
+    for row in range(unsigned(rows.length if which == 0 else 0)):
+        loss += masses[row] * losses[row]
     band, is_adding_up = space.bands[unsigned(which)], space.optimiser.rule == ADD_UP
     loss += _band_gradient(space, band, rows, 1.0 if is_adding_up else mass)
     _move_band(space, band, plan.rate, step)

@@ -8,7 +8,7 @@ come late or leave, and one alone can do everything.
 """
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,6 +24,7 @@ NO_TASK = -1
 # The board counts the tasks finished and then, for each task of a step, the times it was taken.
 _FINISHED, _TAKEN = 0, 8
 _PATIENCE = 200_000  # Looks at the board before a thread offers its core to others.
+_FADING = 0.97  # An old timing fades, so that a size that lost is tried again.
 
 
 class Member(NamedTuple):
@@ -61,7 +62,7 @@ def _raise_from(typing: Any, board: Any, offset: Any, count: Any) -> Lowering:
 
 @inline
 def take_task(member: Member, per_step: int, in_first_phase: int) -> int:
-    """A task that may start, numbered over all steps. NO_TASK if none is left or the wait is long."""
+    """A task that may start, numbered over all steps, or NO_TASK at the end or a long wait."""
     board, searched = member.board, -1
     for _ in range(_PATIENCE):
         finished = _read(board, _FINISHED)
@@ -87,20 +88,32 @@ def finish_task(member: Member) -> None:
         pass
 
 
-def work_together(
-    shift: Callable[[Member], bool], n_steps: int, per_step: int, n_threads: int
-) -> None:
-    """Call `shift` on each thread until every task is done.
+class Team:
+    """Whether threads speed up a short step depends on how fast their cores pass data.
 
-    A shift does a bounded number of tasks, and returns False if it ran out of patience first.
+    So a team may be given several sizes. It times each, and uses the fastest.
     """
-    board, n_tasks = np.zeros(_TAKEN + per_step, np.int64), n_steps * per_step
 
-    def work(number: int) -> None:
-        member = Member(board, number, n_threads, n_tasks)
-        while board[_FINISHED] < n_tasks:
-            stop_if_cancelled()
-            if not shift(member) and board[_FINISHED] < n_tasks:
-                time.sleep(0)
+    def __init__(self, tasks_per_step: int, sizes: Iterable[int]) -> None:
+        self._per_step, self._seconds_per_step = tasks_per_step, dict.fromkeys(sizes, 0.0)
 
-    parallel_map(work, range(n_threads), n_threads)
+    def run(self, shift: Callable[[Member], bool], n_steps: int) -> None:
+        """Call `shift` on each thread until every task is done.
+
+        A shift does a bounded number of tasks, and returns False if it ran out of patience first.
+        """
+        times, n_tasks = self._seconds_per_step, n_steps * self._per_step
+        size, board = min(times, key=times.__getitem__), np.zeros(_TAKEN + self._per_step, np.int64)
+
+        def work(number: int) -> None:
+            member = Member(board, number, size, n_tasks)
+            while board[_FINISHED] < n_tasks:
+                stop_if_cancelled()
+                if not shift(member) and board[_FINISHED] < n_tasks:
+                    time.sleep(0)
+
+        start = time.perf_counter()
+        parallel_map(work, range(size), size)
+        for other in times:
+            times[other] *= _FADING
+        times[size] = (time.perf_counter() - start) / n_steps
