@@ -63,7 +63,7 @@ def test_sample_weights_are_scikit_learns(name):
 def test_nu_bounds_the_outliers_and_the_support_vectors(nu):
     X = table()[0]
     model = wk.OneClassSVM(nu=nu).fit(X)
-    assert np.mean(model.decision_function(X) < -model.tol) <= nu <= len(model.support_) / len(X)
+    assert np.mean(model.predict(X) < 0) <= nu <= len(model.support_) / len(X)
     expected = model.dual_coef_[0] @ np.exp(
         -model.gamma_ * ((model.support_vectors_ - X[0]) ** 2).sum(1)
     )
@@ -167,7 +167,8 @@ def test_progress_is_reported_and_an_interrupt_leaves_no_model(monkeypatch, caps
         ({"kernel": "precomputed"}, np.ones((2, 3)), "square matrix, but X is 2 by 3"),
         ({"kernel": "precomputed"}, [[1, np.nan], [0, 1]], "none missing"),
         ({"kernel": "precomputed", "scale": True}, np.eye(2), "cannot be scaled"),
-        ({"kernel": "poly", "degree": 40, "gamma": 1}, [[1e5], [2e5]], "reaches 1e424"),
+        ({"kernel": "poly", "degree": 40, "gamma": 1}, [[1e5], [2e5]], "exceeds 1e140"),
+        ({"kernel": "poly", "degree": 10**30}, np.eye(2), "'degree' parameter"),
         ({"kernel": np.dot}, np.eye(2), "'kernel' parameter"),
         ({"break_ties": True, "decision_function_shape": "ovo"}, np.eye(2), "break_ties"),
     ],
@@ -180,6 +181,8 @@ def test_bad_settings_name_their_cause(settings, X, message):
 def test_a_row_that_overflows_is_an_error():
     with pytest.raises(ValueError, match="Row 2 has numbers so large"):
         wk.SVC(kernel="poly").fit([[1], [2]], [0, 1]).predict([[1], [1e200]])
+    with pytest.raises(ValueError, match="numbers in this fit overflow"):
+        wk.OneClassSVM(kernel="linear").fit([[1e300], [1e300]])
 
 
 def test_many_levels_give_the_model_of_their_indicators():

@@ -161,3 +161,9 @@ def test_an_offset_in_the_target_only_moves_the_intercept():
     model = wk.SVR(tol=1e-9)
     moved = model.fit(X, y + 1.8e9).predict(X) - 1.8e9
     np.testing.assert_allclose(moved, model.fit(X, y).predict(X), atol=1e-6)
+
+
+def test_small_targets_are_fitted_as_closely_as_large_ones():
+    X, y = table(200)
+    small = wk.SVR(C=1e-9, epsilon=1e-10).fit(X, y * 1e-9).predict(X)
+    np.testing.assert_allclose(small * 1e9, wk.SVR().fit(X, y).predict(X), atol=2e-3)

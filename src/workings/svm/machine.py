@@ -10,7 +10,7 @@ from scipy import sparse
 
 from workings.base.estimator import State
 from workings.base.features import SCALE, FeatureModel
-from workings.base.parameters import FLAG, N_JOBS, NOT_NEGATIVE, number, one_of, whole
+from workings.base.parameters import FLAG, N_JOBS, NOT_NEGATIVE, Rule, number, one_of, whole
 from workings.engines.compiling import Array
 from workings.engines.svm.similarity import LINEAR, PRECOMPUTED, KernelFunction
 from workings.engines.svm.solution import Solution
@@ -26,7 +26,7 @@ from workings.table.training import TrainingData
 POSITIVE = number(0, ends="()")
 SHARED_RULES = {
     "kernel": one_of(*KINDS),
-    "degree": whole(0),
+    "degree": Rule("a whole number from 0 to 1,000", lambda v: whole(0).accepts(v) and v <= 1000),
     "gamma": one_of("scale", "auto") | NOT_NEGATIVE,
     "coef0": number(-math.inf, ends="()"),
     "tol": POSITIVE,

@@ -6,13 +6,24 @@ from workings.base.estimator import OutlierDetector
 from workings.base.parameters import number
 from workings.engines.compiling import Array
 from workings.engines.svm.dual import Dual
-from workings.engines.svm.solution import Solution
+from workings.engines.svm.solution import Ending, Solution
 from workings.steps.working import Working
 from workings.svm import fit_working, prediction_working
 from workings.svm.machine import SHARED_RULES, KernelMachine
 from workings.svm.training import Trainer
 from workings.table.encoded import Encoded
 from workings.table.training import TrainingData
+
+_ROUNDING = 1e-10
+
+
+def _with_boundary_inside(solution: Solution) -> Solution:
+    """Raise b by under `tol`, or else chance would decide the side of each row on the boundary."""
+    shift = solution.last.top + _ROUNDING * abs(solution.intercept) - solution.intercept
+    if shift <= 0 or solution.ending != Ending.CONVERGED:
+        return solution
+    slacks = np.maximum(solution.slacks - shift, 0)
+    return solution._replace(intercept=solution.intercept + shift, slacks=slacks)
 
 
 class OneClassSVM(OutlierDetector, KernelMachine):
@@ -70,8 +81,7 @@ class OneClassSVM(OutlierDetector, KernelMachine):
         wanted = self.nu * totals[-1]
         alphas = np.where(totals <= wanted, limits, np.clip(wanted - (totals - limits), 0, limits))
         dual = Dual(alphas, np.zeros(data.n_rows), np.zeros(data.n_rows), limits, 0.0)
-        trainer.allow_singles(limits.max())
-        return [trainer.solve(dual)]
+        return [_with_boundary_inside(trainer.solve(dual))]
 
     @property
     def offset_(self) -> Array:

@@ -118,7 +118,8 @@ def _probability_step(model: Any, decisions: Array, winner: int, classes: Array)
         total, note = partial_sum(terms, values, shown)
         expression = Number(1) / (Number(1) + total)
         blocks.append(Formula(f"strength({names[at]})", expression, Number(strength[at], 1), note))
-    if strength[strongest := strength.argmax()] > strength[winner]:
+    strongest = int(strength.argmax())
+    if strength[strongest] > strength[winner]:
         blocks.append(Text(f"{names[strongest]} lost the vote to {names[winner]}, so they swap."))
         strength[[winner, strongest]] = strength[[strongest, winner]]
     shares = model._probabilities(decisions)[0]

@@ -27,7 +27,7 @@ def held_out_decisions(
     def decide(solution: Solution, rows: Array) -> Array:
         return trainer.gram().product(solution.support, solution.betas, rows) + solution.intercept
 
-    n_folds = min(_FOLDS, np.count_nonzero(signs > 0), np.count_nonzero(signs < 0))
+    n_folds = min(_FOLDS, int((signs > 0).sum()), int((signs < 0).sum()))
     if n_folds < 2:
         return decide(whole, rows)
     shuffled = np.random.default_rng(seed).permutation(len(rows))

@@ -70,6 +70,8 @@ class SVR(Regressor, KernelMachine):
         middle = float(data.target.values.mean())
         targets = data.target.values - middle
         dual = Dual(np.zeros(data.n_rows), targets, -limits, limits, float(self.epsilon))
+        if 0 < (span := float(targets.max() - targets.min())) < 1:
+            trainer.tighten(span)  # Or else small targets would all be within `tol` of a constant.
         trainer.allow_singles(limits.max())
         solution = trainer.solve(dual)
         return [solution._replace(intercept=solution.intercept + middle)]

@@ -127,9 +127,9 @@ class Space:
 
 def _check_size(function: KernelFunction, squared_norm: float) -> None:
     base = function.gamma * squared_norm + abs(function.coef0)
-    if base > 1 and (digits := function.degree * math.log10(base)) > _MOST_DIGITS:
+    if base > 1 and function.degree * math.log10(base) > _MOST_DIGITS:
         raise ValueError(
-            f"The polynomial kernel reaches 1e{digits:.0f} on these rows, which is too large. "
+            f"The polynomial kernel exceeds 1e{_MOST_DIGITS} on these rows. "
             "Use scale=True, or a smaller gamma or degree."
         )
 

@@ -33,6 +33,7 @@ class Trainer:
         self._cache_bytes = int(model.cache_size * 2**20)
         self._next_report = time.monotonic() + _SECONDS_BETWEEN_REPORTS
         self._n_problems, self._n_done = 1, 0
+        self._unsolved: list[Solution] = []
         self._settings = Settings(
             tolerance=float(model.tol),
             most_steps=_MOST_STEPS if model.max_iter == -1 else int(model.max_iter),
@@ -40,6 +41,9 @@ class Trainer:
             is_hard_margin=math.isinf(getattr(model, "C", 1)),
             report=self._report,
         )
+
+    def tighten(self, factor: float) -> None:
+        self._settings = self._settings._replace(tolerance=self._settings.tolerance * factor)
 
     def allow_singles(self, largest_beta: float) -> None:
         """Wide rows are multiplied in single precision, if no β·K could then be off by `tol`."""
@@ -56,6 +60,10 @@ class Trainer:
     def solve(self, dual: Dual, rows: Array | None = None) -> Solution:
         """For a problem on some of the rows, `support` still counts them all."""
         solution = solve(self.gram(rows), dual, self._settings)
+        if not math.isfinite(solution.intercept + solution.objective):
+            raise ValueError("The numbers in this fit overflow. Use scale=True, or a smaller C.")
+        if solution.ending != Ending.CONVERGED:
+            self._unsolved.append(solution)
         return solution if rows is None else solution._replace(support=rows[solution.support])
 
     def map(self, function: Callable[[int], Result], sizes: Sequence[int]) -> list[Result]:
@@ -90,9 +98,8 @@ class Trainer:
         if self._verbose:
             steps = counted(sum(solution.steps for solution in solutions), "step")
             report_progress(f"{self._name}: {steps}, {counted(n_support, 'support vector')}", True)
-        unsolved = [solution for solution in solutions if solution.ending != Ending.CONVERGED]
-        if unsolved:
-            worst = max(unsolved, key=lambda solution: solution.gap)
+        if self._unsolved:
+            worst = max(self._unsolved, key=lambda solution: solution.last.gap)
             advice = (
                 "Raise max_iter, or use scale=True or a smaller C."
                 if worst.ending == Ending.OUT_OF_STEPS
@@ -100,5 +107,5 @@ class Trainer:
             )
             warn_unconverged(
                 f"{self._name} did not converge: after {counted(worst.steps, 'step')} the gap is "
-                f"{worst.gap:.3g}, and tol is {self._settings.tolerance:g}. {advice}"
+                f"{worst.last.gap:.3g}, and tol is {self._settings.tolerance:g}. {advice}"
             )

@@ -74,14 +74,14 @@ def single_precision_dots(pairing: Pairing, first: int, stop: int) -> None:
 @subroutine
 def sparse_dots(pairing: Pairing, first: int, stop: int) -> None:
     cells, starts, columns = pairing.sources.values, pairing.sources.starts, pairing.sources.columns
-    panel, others = pairing.panel, load_strip(pairing.panel_offsets, 0)
+    panel, strip_of, others = pairing.panel, pairing.strip_of, load_strip(pairing.panel_offsets, 0)
     picks, offsets, out = pairing.source_picks, pairing.source_offsets, pairing.values
     for source in range(first, stop):
-        row, dot = unsigned(picks[unsigned(source)]), (splat(0.0), splat(0.0))
-        for cell in range(starts[row], starts[row + unsigned(1)]):
-            strip = load_strip(panel, columns[unsigned(cell)] * WIDTH)
+        row, dot = picks[unsigned(source)], (splat(0.0), splat(0.0))
+        for cell in range(starts[unsigned(row)], starts[unsigned(row + 1)]):
+            strip = load_strip(panel, strip_of[unsigned(columns[unsigned(cell)])] * WIDTH)
             dot = add_multiple(dot, element(cells, cell), strip)
-        _finish(out, source - first, dot, offsets[row], others, False)
+        _finish(out, source - first, dot, element(offsets, row), others, False)
 
 
 @subroutine

@@ -16,7 +16,7 @@ WIDTH = 2 * LANES
 
 Strip = tuple[Any, Any]  # Two vectors: a number for each row of the panel.
 
-_NO_NUMBERS, _NO_POSITIONS = frozen(np.empty(0)), frozen(np.empty(0, np.int64))
+_NO_STARTS, _NO_COLUMNS = frozen(np.empty(0, np.int64)), frozen(np.empty(0, np.int32))
 
 
 class Rows(NamedTuple):
@@ -26,14 +26,16 @@ class Rows(NamedTuple):
     starts: Array
     columns: Array
     n_columns: int
+    longest: int  # The most cells in a row.
 
     @classmethod
     def of(cls, matrix: Any) -> "Rows":
         if isinstance(matrix, np.ndarray):
             values = frozen(matrix, np.float64).reshape(-1)
-            return cls(values, _NO_POSITIONS, _NO_POSITIONS, matrix.shape[1])
-        positions = (frozen(part, np.int64) for part in (matrix.indptr, matrix.indices))
-        return cls(frozen(matrix.data, np.float64), *positions, matrix.shape[1])
+            return cls(values, _NO_STARTS, _NO_COLUMNS, matrix.shape[1], matrix.shape[1])
+        positions = frozen(matrix.indptr, np.int64), frozen(matrix.indices, np.int32)
+        longest = int(np.diff(matrix.indptr).max(initial=0))
+        return cls(frozen(matrix.data, np.float64), *positions, matrix.shape[1], longest)
 
 
 class Pairing(NamedTuple):
@@ -45,7 +47,8 @@ class Pairing(NamedTuple):
     targets: Rows
     target_offsets: Array
     target_picks: Array
-    panel: Array  # A strip for each column. For sparse targets it must start as zeros.
+    panel: Array
+    strip_of: Array  # Where each column is in the panel, for sparse sources.
     panel_offsets: Array
     values: Array  # A strip for each source of a run.
 
@@ -73,20 +76,40 @@ def target_row(pairing: Pairing, position: int) -> int:
     return pairing.target_picks[min(position, len(pairing.target_picks) - 1)]
 
 
+@inline
+def _place_sparse(pairing: Pairing, first_target: int) -> None:
+    """Only the columns that these rows use get a strip. The others share strip 0, of zeros."""
+    panel, strip_of, cells = pairing.panel, pairing.strip_of, pairing.targets.values
+    starts, columns, zeros = (
+        pairing.targets.starts,
+        pairing.targets.columns,
+        (splat(0.0), splat(0.0)),
+    )
+    for position in range(max(first_target - WIDTH, 0), first_target):
+        row = target_row(pairing, position)
+        for cell in range(starts[row], starts[row + 1]):
+            strip_of[unsigned(columns[unsigned(cell)])] = 0
+    store_strip(panel, 0, zeros)
+    n_strips = 1
+    for lane in range(WIDTH):
+        row = target_row(pairing, first_target + lane)
+        for cell in range(starts[row], starts[row + 1]):
+            column = unsigned(columns[unsigned(cell)])
+            if not strip_of[column]:
+                store_strip(panel, n_strips * WIDTH, zeros)
+                strip_of[column], n_strips = n_strips, n_strips + 1
+            set_element(panel, strip_of[column] * WIDTH + lane, element(cells, cell))
+
+
 @subroutine
 def fill_panel(pairing: Pairing, first_target: int) -> None:
     """Call for each panel in turn, since a sparse one is cleared by undoing the one before."""
     panel, cells, width = pairing.panel, pairing.targets.values, pairing.targets.n_columns
-    starts, columns = pairing.targets.starts, pairing.targets.columns
+    is_sparse = len(pairing.targets.starts) > 0
+    if is_sparse:
+        _place_sparse(pairing, first_target)
     for lane in range(WIDTH):
         row = target_row(pairing, first_target + lane)
         pairing.panel_offsets[lane] = pairing.target_offsets[row]
-        if len(starts):
-            previous = target_row(pairing, max(first_target - WIDTH, 0) + lane)
-            for cell in range(starts[previous], starts[previous + 1]):
-                set_element(panel, columns[unsigned(cell)] * WIDTH + lane, 0.0)
-            for cell in range(starts[row], starts[row + 1]):
-                set_element(panel, columns[unsigned(cell)] * WIDTH + lane, element(cells, cell))
-        else:
-            for column in range(width):
-                set_element(panel, column * WIDTH + lane, element(cells, row * width + column))
+        for column in range(0 if is_sparse else width):
+            set_element(panel, column * WIDTH + lane, element(cells, row * width + column))

@@ -8,15 +8,15 @@ import numpy as np
 from workings.engines.compiling import Array, inline, subroutine, unsigned
 from workings.engines.elementary import tanh
 from workings.engines.instructions import bits_of, element, fma, from_bits, set_element
-from workings.engines.simd import LANES, load, splat, store
+from workings.engines.simd import splat
 from workings.engines.svm import dots
-from workings.engines.svm.panels import WIDTH, Pairing, target_row
+from workings.engines.svm.panels import WIDTH, Pairing, Strip, load_strip, store_strip, target_row
 
 # The last three are the radial kernel, with ‖x − z‖² worked out in different ways.
 LINEAR, POLY, SIGMOID, PRECOMPUTED, RBF, RBF_BY_DIFFERENCES, RBF_IN_SINGLES = range(7)
 RUN = 16 * dots.SOURCES_AT_ONCE  # So many sources' values stay in the fastest cache.
 
-_LOG2_E = 1 / math.log(2)
+_LOG2_E, _LARGEST = 1 / math.log(2), 1e308
 _ROUNDER = 1.5 * 2.0**52  # Adding it rounds to a whole number, which lands in the lowest bits.
 _LEAST_POWER, _MANTISSA_BITS = -500.0, 52
 # (2ʳ − 1)/r for r from −½ to ½, as the polynomial through its values at Chebyshev's nodes.
@@ -55,16 +55,23 @@ def _look_up(pairing: Pairing, first_target: int, first: int, stop: int) -> None
 
 
 @inline
+def _times(left: Strip, right: Strip) -> Strip:
+    return left[0] * right[0], left[1] * right[1]
+
+
+@inline
 def _polynomial(function: KernelFunction, values: Array, count: int) -> None:
     """(γ·x·z + r)^degree, by repeated squaring."""
-    for at in range(0, count, LANES):
-        base = fma(splat(function.gamma), load(values, at), splat(function.coef0))
-        power, exponent = splat(1.0), function.degree
-        while exponent:
+    gamma, coef0 = splat(function.gamma), splat(function.coef0)
+    for at in range(0, count, WIDTH):
+        low, high = load_strip(values, at)
+        base, power = (fma(gamma, low, coef0), fma(gamma, high, coef0)), (splat(1.0), splat(1.0))
+        exponent = function.degree
+        while exponent > 1:
             if exponent & 1:
-                power = power * base
-            base, exponent = base * base, exponent >> 1
-        store(values, at, power)
+                power = _times(power, base)
+            base, exponent = _times(base, base), exponent >> 1
+        store_strip(values, at, _times(power, base) if exponent else power)
 
 
 @subroutine
@@ -91,6 +98,6 @@ def fill_values(
         for at in range(count):
             set_element(values, at, tanh(fma(gamma, element(values, at), coef0)))
     elif kind >= RBF:  # exp(−γ·‖x − z‖²), from −½‖x − z‖²
-        factor = 2 * gamma * _LOG2_E
+        factor = min(2 * gamma * _LOG2_E, _LARGEST)
         for at in range(count):
             set_element(values, at, _power_of_two(factor * element(values, at)))

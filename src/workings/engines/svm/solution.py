@@ -29,7 +29,7 @@ class Solution(NamedTuple):
     squared_norm: float  # ‖w‖² = ΣΣ βᵢβⱼ·K(xᵢ, xⱼ)
     objective: float
     steps: int
-    gap: float  # The largest gain less the least loss.
+    last: Survey
     ending: Ending
 
     @classmethod
@@ -39,7 +39,7 @@ class Solution(NamedTuple):
         ends = [end for end in (last.top, last.bottom) if math.isfinite(end)]
         middle = sum(ends) / len(ends) if ends else 0.0
         figures = _conclude(dual, targets, support, middle, limits, slacks)
-        return cls(support, dual.betas[support], limits, slacks, *figures, steps, last.gap, ending)
+        return cls(support, dual.betas[support], limits, slacks, *figures, steps, last, ending)
 
 
 @kernel

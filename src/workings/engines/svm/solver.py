@@ -21,7 +21,8 @@ from workings.engines.threads import stop_if_cancelled
 _MOST_ROWS_AT_ONCE = 512  # A problem no larger is one working set.
 _WORKING_ROWS = 256
 _ROWS_THAT_FIT_CACHE = 6_000  # Of the default size. The actual size must not change an answer.
-_STEPS_PER_ROW = 100
+_LEAST_ROWS_TO_SHRINK = 64
+_STEPS_PER_ROUND = 2_000
 _SHARE_OF_GAP_LEFT = 0.1  # By a round. Going further is wasted while the other rows stand still.
 _SHARE_OF_TOLERANCE = 0.25  # A round that may be the last aims lower, since steps are cheap.
 _ROUNDING = 4 * math.ulp(1.0)
@@ -58,14 +59,15 @@ class _Solver:
         n_rows, settings = len(dual.betas), self.settings
         slopes, carried = Slopes(np.empty(n_rows), np.empty(n_rows)), np.empty(0, np.int64)
         # Shrinking empties the cache, which is a loss if that holds every row in use.
-        may_shrink = settings.shrinking and not (gram.is_costly and n_rows <= _ROWS_THAT_FIT_CACHE)
+        is_cached = gram.is_costly and _MOST_ROWS_AT_ONCE < n_rows <= _ROWS_THAT_FIT_CACHE
+        may_shrink = settings.shrinking and n_rows > _LEAST_ROWS_TO_SHRINK and not is_cached
         while not self._is_finished(state := Survey(*survey(dual, slopes))):
             settings.report(self.steps, state.gap)
-            if n_rows <= _MOST_ROWS_AT_ONCE:
+            if may_shrink and 2 * state.n_unsettled < n_rows:
+                self._shrink(gram, dual, slopes.are_unsettled(state))
+            elif n_rows <= _MOST_ROWS_AT_ONCE:
                 work = self._improve(gram, dual, np.arange(n_rows), 0.0)
                 dual.residuals[:] = work.residuals[:n_rows]
-            elif may_shrink and 2 * state.n_unsettled < n_rows:
-                self._shrink(gram, dual, slopes.are_unsettled(state))
             else:
                 rows = choose_rows(slopes, state, carried, _WORKING_ROWS)
                 carried = self._round(gram, dual, rows, state.gap)
@@ -88,9 +90,11 @@ class _Solver:
         matrix = gram.triangle(rows)
         work = WorkingSet(rows, matrix, *map(np.empty, [matrix.shape[1]] * 5))
         tolerance = max(_SHARE_OF_TOLERANCE * self.settings.tolerance, _SHARE_OF_GAP_LEFT * gap)
-        most_steps = min(_STEPS_PER_ROW * (len(rows) + 10), self.settings.most_steps - self.steps)
+        most_steps = min(_STEPS_PER_ROUND, self.settings.most_steps - self.steps)
         steps, largest = improve(dual, work, tolerance, most_steps)
         self.steps, self._largest_value = self.steps + steps, max(self._largest_value, largest)
+        if not steps:  # Only numbers that overflowed can hide a gap from it.
+            self.ending = Ending.OUT_OF_DIGITS
         return work
 
     def _round(self, gram: Gram, dual: Dual, rows: Array, gap: float) -> Array:

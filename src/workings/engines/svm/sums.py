@@ -21,7 +21,7 @@ from workings.engines.threads import parallel_map, spans
 WORK_WORTH_THREADS = 1 << 23  # Work is counted in multiplications.
 _FEW_TASKS, _MOST_WORK_PER_TASK = 8, 1 << 28
 
-_NO_POSITIONS = np.empty(0, np.int64)
+_NO_POSITIONS, _NO_STRIPS = np.empty(0, np.int64), np.empty(0, np.int32)
 _NO_WEIGHTS, _FIRST_OUTPUT = frozen(np.empty((0, 0))), frozen(np.zeros((1, 1), np.int64))
 
 
@@ -94,28 +94,33 @@ def _evaluate(
                     _add_terms(pairing.values, out, group, first, stop, column)
 
 
-def _aligned_space(length: int) -> Array:
-    """No strip of it straddles two lines of the processor's cache."""
-    space = np.empty(length + WIDTH)
-    return space[-space.ctypes.data // space.itemsize % WIDTH :]
+def _pairing(sources: Points, targets: Points, target_picks: Array) -> Pairing:
+    rows, strip_of = targets.rows, _NO_STRIPS
+    if len(rows.starts):
+        strip_of = np.zeros(rows.n_columns, np.int32)
+    elif len(sources.rows.starts):
+        strip_of = np.arange(rows.n_columns, dtype=np.int32)
+    n_strips = 1 + min(rows.n_columns, WIDTH * rows.longest) * (
+        sources.function.kind != PRECOMPUTED
+    )
+    space = np.empty((RUN + 2 + n_strips) * WIDTH)
+    # No strip should straddle two lines of the processor's cache.
+    space = space[-space.ctypes.data // space.itemsize % WIDTH :]
+    return Pairing(
+        *(sources.rows, sources.offsets, sources.picks),
+        *(targets.rows, targets.offsets, target_picks),
+        panel=space[(RUN + 1) * WIDTH :],
+        strip_of=strip_of,
+        panel_offsets=space[:WIDTH],
+        values=space[WIDTH : (RUN + 1) * WIDTH],
+    )
 
 
 def _evaluate_in_tasks(sources: Points, targets: Points, out: _Output, n_jobs: int | None) -> None:
-    panel_size = 0 if sources.function.kind == PRECOMPUTED else sources.rows.n_columns * WIDTH
-
     def evaluate(panels: slice) -> None:
-        picks = targets.picks[panels.start * WIDTH : panels.stop * WIDTH]
-        space = _aligned_space(panel_size + (1 + RUN) * WIDTH)
-        if len(targets.rows.starts):
-            space.fill(0)
-        pairing = Pairing(
-            *(sources.rows, sources.offsets, sources.picks),
-            *(targets.rows, targets.offsets, picks),
-            panel=space[:panel_size],
-            panel_offsets=space[panel_size:],
-            values=space[panel_size + WIDTH :],
-        )
-        _evaluate(sources.function, pairing, out, panels.start * WIDTH)
+        start = panels.start * WIDTH
+        pairing = _pairing(sources, targets, targets.picks[start : panels.stop * WIDTH])
+        _evaluate(sources.function, pairing, out, start)
 
     n_panels = padded(len(targets.picks)) // WIDTH
     per_panel = WIDTH * (len(sources.picks) + WIDTH) * (sources.work + len(out.terms.weights))
