@@ -13,13 +13,7 @@ from workings.neural.objective import Objective
 from workings.neural.pass_working import Trace, backward_pass, forward_pass
 from workings.neural.progress import Progress
 from workings.neural.unit_working import DECIMALS, Layout
-from workings.neural.update_working import (
-    MOST_WEIGHTS,
-    Change,
-    n_weights,
-    rule_in_words,
-    weight_changes,
-)
+from workings.neural.update_working import Change, rule_in_words, weight_changes
 from workings.notices import counted
 from workings.steps.blocks import Block, Cell, Step, Table, Text, left_out
 from workings.steps.expressions import Number, write_number
@@ -91,7 +85,7 @@ def _weight_tables(layout: Layout, weights: Array) -> list[Block]:
         ]
         blocks.append(Table(["from", *(f"to {layout.name(level, at)}" for at in units)], rows))
         n_shown += len(rows) * len(units)
-    return blocks + left_out(n_weights(layout), n_shown, "weights")
+    return blocks + left_out(layout.n_weights, n_shown, "weights")
 
 
 def _passes(layout: Layout, trace: Trace, row: int, title: str) -> Iterator[Step]:
@@ -117,7 +111,7 @@ def _first_steps(
         trace = Trace.of(descent, start.network.weights, first)
         yield from _passes(layout, trace, 0, f"At the start, row {numbers[0]:,}")
         return
-    progress, is_small = start.copy_for(settings.solver), n_weights(layout) <= MOST_WEIGHTS
+    progress, is_small = start.copy_for(settings.solver), layout.is_small
     epochs, state = Epochs(objective, progress, for_working=True), list(progress.arrays().values())
     order, size = epochs.order(1)[0], epochs.descent.batch_size
     for count, at in enumerate(range(0, len(order), size)[: _MOST_STEPS if is_small else 1], 1):
@@ -139,14 +133,10 @@ def _history(model: Any, start: Progress) -> Step:
     shown = np.arange(end - first) if end - first <= _MOST_EPOCHS else shown
     word = "iteration" if model.solver == "lbfgs" else "epoch"
     columns = {"loss": model.loss_curve_[first:]}
-    notes = [
-        "It is the mean over the rows" + ", with the penalty α·Σw²/2" * bool(model.alpha) + "."
-    ]
+    notes = ["The loss is the mean over the rows" + ", penalty included" * bool(model.alpha) + "."]
     if word == "epoch":
         n_steps = model._progress.n_steps - start.copy_for(model.solver).n_steps
-        notes += [
-            f"Each row's is taken before its step, and there were {counted(n_steps, 'step')}."
-        ]
+        notes += [f"A row is measured before its step. The fit took {counted(n_steps, 'step')}."]
     if model.validation_scores_:
         scores = columns["validation score"] = model.validation_scores_[first - end :]
         shown = np.union1d(shown, [best := int(np.argmax(scores))])

@@ -113,7 +113,9 @@ def _output_delta(layout: Layout, trace: Trace, row: int, unit: int) -> Expressi
 
 def _hidden_delta(layout: Layout, trace: Trace, row: int, level: int, unit: int) -> Expression:
     factor = trace.factors[level][row, unit] if trace.factors else 1.0
-    slopes = _slopes(layout.activation(level), trace.outputs[level][row, unit] / (factor or 1))
+    if not factor:
+        return Number(0)
+    slopes = _slopes(layout.activation(level), trace.outputs[level][row, unit] / factor)
     onward, above = trace.weights[level + 1][unit], trace.deltas[level + 1][row]
     total = chain("+", sum_of_products(onward, above, layout.shown[level + 1]))
     return chain("*", [*[factor] * bool(trace.factors), *slopes, total])

@@ -14,7 +14,8 @@ from workings.steps.blocks import Block, Formula, Text, left_out
 from workings.steps.expressions import Expression, Number, call, chain
 
 DECIMALS = 4
-_MOST_UNITS, _MOST_LAYERS = 5, 4
+_SMALL = 40  # A network with no more weights is shown whole.
+_MOST_UNITS, _END_LAYERS = 5, 2
 _LARGEST_POWER = 30.0  # Beyond e to this power, a formula is rearranged to keep its numbers short.
 _WRITTEN = {
     IDENTITY: "a = z",
@@ -33,12 +34,17 @@ class Layout:
         """Of many outputs, those shown are the highest in `ranking`, or else the first."""
         self.model, self.network, self.sizes = model, network, network.sizes
         self.last = len(self.sizes) - 1
-        most = [MOST_FEATURES_SHOWN, *[_MOST_UNITS] * self.last]
-        self.shown = [list(range(min(pair))) for pair in zip(self.sizes, most, strict=True)]
+        self.n_weights = sum(matrix.size for matrix in network.matrices(network.weights))
+        self.is_small = self.n_weights <= _SMALL
+        self.shown = [list(range(size)) for size in self.sizes]
+        self.levels = list(range(1, self.last + 1))
+        if self.is_small:
+            return
+        inputs, *layers = self.shown
+        self.shown = [inputs[:MOST_FEATURES_SHOWN], *(units[:_MOST_UNITS] for units in layers)]
         if ranking is not None:
             self.shown[-1] = sorted(np.argsort(-ranking, kind="stable")[:_MOST_UNITS].tolist())
-        levels, half = range(1, self.last + 1), _MOST_LAYERS // 2
-        self.levels = [level for level in levels if level <= half or level > self.last - half]
+        del self.levels[_END_LAYERS:-_END_LAYERS]
 
     def name(self, level: int, unit: int) -> str:
         if level == 0:

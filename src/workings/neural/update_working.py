@@ -10,8 +10,7 @@ from workings.neural.unit_working import DECIMALS, Layout, rest_note, sum_of_pro
 from workings.steps.blocks import Block, Formula, Text, left_out
 from workings.steps.expressions import Expression, Number, call, chain, write_number
 
-MOST_WEIGHTS = 40  # A network with no more has every weight's change shown.
-_FEW = 2  # Otherwise so many inputs, and the bias, of so many units in each layer.
+_FEW = 2  # A large network shows so many inputs, and the bias, of so many units in each layer.
 
 
 class Change(NamedTuple):
@@ -80,12 +79,8 @@ def _gradient(
     return total if mass == 1 else total / mass
 
 
-def n_weights(layout: Layout) -> int:
-    return sum(matrix.size for matrix in layout.network.matrices(layout.network.weights))
-
-
 def _weights_shown(layout: Layout) -> Iterator[tuple[int, int, int]]:
-    most = None if n_weights(layout) <= MOST_WEIGHTS else _FEW
+    most = None if layout.is_small else _FEW
     for level in reversed(layout.levels):
         for unit in range(layout.sizes[level])[:most]:
             for source in (*range(layout.sizes[level - 1])[:most], -1):
@@ -121,4 +116,4 @@ def weight_changes(
         blocks += [Formula(name, rule, Number(value), indent=1) for name, rule, value in memories]
         note = f"change {write_number(new[0] - old[0], DECIMALS)}"
         blocks.append(Formula(label, move, Number(result), note))
-    return blocks + left_out(n_weights(layout), len(shown), "weights")
+    return blocks + left_out(layout.n_weights, len(shown), "weights")

@@ -11,12 +11,10 @@ from workings.engines.neural.team import Team
 from workings.engines.simd import LANES, padded
 from workings.engines.threads import thread_count
 
-_BAND = np.dtype(
-    [
-        (name, np.int64)
-        for name in ("depth", "first", "n_inputs", "is_bias", "start", "stop", "transposed_at")
-    ]
-)
+# A band is the weights of `n_inputs` inputs of one layer, from its input `first` on. They lie from
+# `start` to `stop` in the flat array, and the layer's transposed copy begins at `transposed_at`.
+_FIELDS = ("depth", "first", "n_inputs", "is_bias", "start", "stop", "transposed_at")
+_BAND = np.dtype([(name, np.int64) for name in _FIELDS])
 _ROWS_PER_PART, _INPUTS_PER_BAND = 104, 96
 # Work is counted in weights times rows, of which a core gets through some 10¹⁰ a second.
 _LEAST_SHARED_WORK, _SURELY_SHARED_WORK = 1 << 18, 1 << 21

@@ -17,6 +17,7 @@ from workings.engines.compiling import Array, Record, inline
 from workings.engines.instructions import DOUBLE, INT64, Lowering, address_of
 from workings.engines.simd import LANES, padded
 
+# `units_at` is the total width of the layers below, and `weights_at` the number of their weights.
 _LAYER = np.dtype(
     [(name, np.int64) for name in ("n_inputs", "n_units", "width", "weights_at", "units_at")]
 )

@@ -137,11 +137,12 @@ def _move_band(space: Workspace, band: Record, rate: float, step: int) -> None:
 def _learn_band(space: Workspace, plan: Plan, which: int, rows: Rows, step: int) -> float:
     """Returns the band's share of the batch's loss. The first band's includes the rows' losses."""
     masses, losses = space.batch.masses, space.batch.losses
-    mass, loss = 0.0 if len(space.examples.masses) else float(rows.length), 0.0
-    for row in range(unsigned(rows.length if len(space.examples.masses) else 0)):
+    mass = loss = 0.0
+    for row in range(unsigned(rows.length)):
         mass += masses[row]
-    for row in range(unsigned(rows.length if which == 0 else 0)):
         loss += masses[row] * losses[row]
+    if which > 0:
+        loss = 0.0
     band, is_adding_up = space.bands[unsigned(which)], space.optimiser.rule == ADD_UP
     loss += _band_gradient(space, band, rows, 1.0 if is_adding_up else mass)
     _move_band(space, band, plan.rate, step)
