@@ -66,6 +66,14 @@ def mixed_table(n_rows=120, seed=0, gaps=0.1):
     return table, 3.0 * (colour % 2) + size + length / 2 + flag + random.random(n_rows)
 
 
+def regression_table(n_rows, n_columns):
+    """Correlated columns with a third of their cells 0, and a noisy linear target."""
+    random = np.random.default_rng(0)
+    X = random.normal(0.5, 1, (n_rows, n_columns)) + random.normal(size=(n_rows, 1)) / 2
+    X *= random.random(X.shape) < 2 / 3
+    return X, 3 + X @ random.normal(size=n_columns) + random.normal(size=n_rows)
+
+
 def three_classes(amounts):
     return np.array(["low", "mid", "top"], object)[np.digitize(amounts, [4.5, 7])]
 
@@ -93,13 +101,22 @@ def _has_rounded_counts(expression):
     return any(map(_has_rounded_counts, expression.operands))
 
 
+def _size_of_terms(expression):
+    """What a sum that cancels may be wrong by is relative to this."""
+    if getattr(expression, "operator", "") in ("+", "-", "neg", "max"):
+        return sum(map(_size_of_terms, expression.operands))
+    if getattr(expression, "operator", "") == "/":
+        return _size_of_terms(expression.operands[0]) / abs(expression.operands[1].evaluate())
+    return abs(expression.evaluate())
+
+
 def check_formulas(working):
     """Each formula gives its result, both from its operands and as a reader would key it in."""
     names = vars(math) | {"ln": lambda x: math.log(x) if x else -math.inf}
     for formula in working.formulas:
-        expected = pytest.approx(
-            formula.result.value, rel=1e-6, abs=1e-9 * (formula.label[0] in "GHχ")
-        )
+        size = np.nan_to_num(_size_of_terms(formula.expression), posinf=0)
+        slack = 1e-9 * (size + (formula.label[0] in "GHχ"))
+        expected = pytest.approx(formula.result.value, rel=1e-6, abs=slack)
         assert formula.expression.evaluate() == expected, formula.label
         printed = Notation(decimals=12).write(formula.expression)
         # Fractions of rows are always printed to two decimals.

@@ -19,8 +19,18 @@ from support import ESTIMATORS, check_formulas, mixed_table, three_classes
 import workings as wk
 from workings.base.estimator import Density
 
-# Their results depend on which rows are drawn.
-RANDOM = (wk.RandomForestClassifier, wk.RandomForestRegressor)
+FORESTS = (wk.RandomForestClassifier, wk.RandomForestRegressor)
+NETWORKS = (wk.MLPClassifier, wk.MLPRegressor)
+# Their results depend on which rows are drawn, or on the order in which they come.
+RANDOM = (*FORESTS, *NETWORKS, wk.Perceptron)
+# These stop within `tol` of their optimum, and are cut short on the largest tables.
+SETTINGS = {
+    **dict.fromkeys((wk.SVC, wk.SVR, wk.OneClassSVM), {"tol": 1e-12, "max_iter": 4000, "nu": 0.1}),  # noqa: RUF024
+    **dict.fromkeys(
+        NETWORKS, {"hidden_layer_sizes": (8,), "learning_rate_init": 0.03, "max_iter": 60}
+    ),  # noqa: RUF024
+    wk.Lasso: {"alpha": 0.01},
+}
 # Its numbers are counts, so their size matters and dates make no sense.
 COUNTING = (wk.MultinomialNB,)
 
@@ -35,7 +45,14 @@ def with_any_of(model, **wanted):
 
 
 def make(cls, **parameters):
-    return with_any_of(cls(), **{"random_state": 0, "n_estimators": 15} | parameters)
+    return with_any_of(
+        cls(), **{"random_state": 0, "n_estimators": 15} | SETTINGS.get(cls, {}) | parameters
+    )
+
+
+def quick(cls, **parameters):
+    """For tests of large tables, in which the quality of the fit does not matter."""
+    return make(cls, max_iter=3, **parameters)
 
 
 def target_for(model, amounts):
@@ -75,12 +92,8 @@ def data(model):
 
 
 def expected_failures(model):
-    reason = "a bootstrap of weighted rows is not that of repeated ones"
-    return (
-        {"check_sample_weight_equivalence_on_dense_data": reason}
-        if isinstance(model, RANDOM)
-        else {}
-    )
+    checks = (f"check_sample_weight_equivalence_on_{kind}_data" for kind in ("dense", "sparse"))
+    return dict.fromkeys(checks if isinstance(model, RANDOM) else (), "the fit is random")
 
 
 @parametrize_with_checks(
@@ -290,7 +303,7 @@ def test_a_hundred_thousand_levels_take_little_memory(model):
         colour=pl.Series(np.arange(len(X)) % 100_000).cast(pl.String).scatter([0, 1], None)
     )
     y = target_for(model, amounts)
-    model = make(type(model), n_estimators=2)
+    model = quick(type(model), n_estimators=2)
     outputs(model.fit(*(part if part is None else part[:5000] for part in (X, y))), X[:9])
     tracemalloc.start()
     try:
@@ -306,7 +319,7 @@ def test_thread_count_changes_nothing(model):
     X, amounts = mixed_table(70_000)
     X = X.with_columns(pl.col("length").alias(f"copy{i}") * (i + 2) % 7 for i in range(4))
     y = target_for(model, amounts)
-    one, three = (make(type(model), n_jobs=n, n_estimators=4).fit(X, y) for n in (1, 3))
+    one, three = (quick(type(model), n_jobs=n, n_estimators=4).fit(X, y) for n in (1, 3))
     np.testing.assert_array_equal(outputs(one, X[:30_000]), outputs(three, X[:30_000]))
     if hasattr(model, "apply"):
         np.testing.assert_array_equal(one.apply(X), three.apply(X))
@@ -355,7 +368,9 @@ def test_it_works_in_scikit_learn_and_pickles(model, data):
     X, y = data[0].to_pandas(), data[1]
     name, value = next(iter(model.get_params().items()))
     grid = {f"{type(model).__name__.lower()}__{name}": [value]}
-    search = GridSearchCV(make_pipeline(model), grid, cv=2, error_score="raise").fit(X, y)
+    scoring = None if hasattr(model, "score") else lambda fitted, X: outputs(fitted, X).mean()
+    search = GridSearchCV(make_pipeline(model), grid, scoring=scoring, cv=2, error_score="raise")
+    search.fit(X, y)
     restored = pickle.loads(pickle.dumps(search.best_estimator_))
     assert_same(outputs(restored, X), outputs(model.fit(X, y), X))
 
@@ -402,6 +417,7 @@ def test_the_working_of_a_large_table_is_bounded_and_says_so(model):
         town=random.integers(500, size=3000).astype(str)
     )
     y = random.integers(40, size=3000) if hasattr(model, "predict") else None
+    model = quick(type(model))
     for working in (model.show_fit(X, y), model.show_prediction(X[0])):
         check_formulas(working)
         assert len(str(working).splitlines()) < 2500

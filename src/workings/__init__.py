@@ -14,16 +14,30 @@ _MODULE_OF = {
     "C45Classifier": "trees.presets",
     "DecisionTreeClassifier": "trees.decision_tree",
     "DecisionTreeRegressor": "trees.decision_tree",
+    "FeatureMap": "linear.feature_map",
     "ID3Classifier": "trees.presets",
     "JointBayes": "bayes.joint",
     "JointDensity": "bayes.joint",
+    "Lasso": "linear.lasso",
+    "LinearRegression": "linear.regression",
+    "LinearSVC": "linear.svc",
+    "LogisticRegression": "linear.logistic",
+    "MLPClassifier": "neural.classifier",
+    "MLPRegressor": "neural.regressor",
     "MultinomialNB": "bayes.multinomial",
     "NaiveBayes": "bayes.naive",
     "NaiveDensity": "bayes.naive",
+    "OneClassSVM": "svm.one_class",
+    "Perceptron": "linear.perceptron",
+    "PolynomialRegression": "linear.polynomial",
     "RandomForestClassifier": "trees.forest",
     "RandomForestRegressor": "trees.forest",
+    "Ridge": "linear.regression",
+    "SVC": "svm.classifier",
+    "SVR": "svm.regressor",
     "Working": "steps.working",
     "WorkingsWarning": "notices",
+    "classification_losses": "linear.losses",
     "compare": "evaluation.comparison",
     "describe": "inspection.description",
     "evaluate": "evaluation.cross_validation",
@@ -47,8 +61,22 @@ if TYPE_CHECKING:
     from workings.files.reading import read_table as read_table
     from workings.files.samples import load_sample as load_sample
     from workings.inspection.description import describe as describe
+    from workings.linear.feature_map import FeatureMap as FeatureMap
+    from workings.linear.lasso import Lasso as Lasso
+    from workings.linear.logistic import LogisticRegression as LogisticRegression
+    from workings.linear.losses import classification_losses as classification_losses
+    from workings.linear.perceptron import Perceptron as Perceptron
+    from workings.linear.polynomial import PolynomialRegression as PolynomialRegression
+    from workings.linear.regression import LinearRegression as LinearRegression
+    from workings.linear.regression import Ridge as Ridge
+    from workings.linear.svc import LinearSVC as LinearSVC
+    from workings.neural.classifier import MLPClassifier as MLPClassifier
+    from workings.neural.regressor import MLPRegressor as MLPRegressor
     from workings.notices import WorkingsWarning as WorkingsWarning
     from workings.steps.working import Working as Working
+    from workings.svm.classifier import SVC as SVC
+    from workings.svm.one_class import OneClassSVM as OneClassSVM
+    from workings.svm.regressor import SVR as SVR
     from workings.trees.decision_tree import DecisionTreeClassifier as DecisionTreeClassifier
     from workings.trees.decision_tree import DecisionTreeRegressor as DecisionTreeRegressor
     from workings.trees.forest import RandomForestClassifier as RandomForestClassifier

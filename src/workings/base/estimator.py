@@ -29,6 +29,8 @@ State = Mapping[str, Array]
 class Estimator(BaseEstimator, ABC):
     _rules: ClassVar[Mapping[str, Rule]]
     _takes_sparse: ClassVar[bool] = False
+    # If its own pass over the rows would show infinity, it need not pay for another.
+    _finds_infinity: ClassVar[bool] = False
     _task: ClassVar[Task | None]
 
     schema_: Schema
@@ -135,14 +137,16 @@ class Estimator(BaseEstimator, ABC):
         if extend:
             table = match_table(X, self.schema_, type(self).__name__, self._threads, True)
         else:
-            table = learn_table(X, self._threads)
+            table = learn_table(X, self._threads, not self._finds_infinity)
         if self._task is None:
             return unsupervised(table, sample_weight)
         return supervised(table, y, sample_weight, self._task)
 
     def _encode(self, X: Any) -> Encoded:
         self.require_fitted()
-        table = match_table(X, self.schema_, type(self).__name__, self._threads)
+        table = match_table(
+            X, self.schema_, type(self).__name__, self._threads, scan=not self._finds_infinity
+        )
         self._refuse_sparse(table)
         return table
 
@@ -164,7 +168,7 @@ class Estimator(BaseEstimator, ABC):
         return tags
 
 
-def _labelled_rows(is_labelled: Array, n_rows: int, sample_weight: Any) -> Array:
+def labelled_rows(is_labelled: Array, n_rows: int, sample_weight: Any) -> Array:
     """The weight of each row in a score: 0 for one whose target is missing."""
     if len(is_labelled) != n_rows:
         raise ValueError(f"X has {n_rows:,} rows, but y has {len(is_labelled):,}.")
@@ -209,7 +213,7 @@ class Classifier(ClassifierMixin, Estimator):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy over the rows that have a label."""
         predicted, truth = self.predict_encoded(self._encode(X)), read_target(y, self._task)
-        weights = _labelled_rows(truth.is_labelled, len(predicted), sample_weight)
+        weights = labelled_rows(truth.is_labelled, len(predicted), sample_weight)
         right = class_positions(truth.classes, self.classes_)[truth.values] == predicted
         return float(np.average(right, weights=weights))
 
@@ -234,7 +238,7 @@ class Regressor(RegressorMixin, Estimator):
         from sklearn.metrics import r2_score
 
         predicted, truth = self.predict(X), read_target(y, self._task)
-        weights = _labelled_rows(truth.is_labelled, len(predicted), sample_weight)
+        weights = labelled_rows(truth.is_labelled, len(predicted), sample_weight)
         used = weights > 0
         return float(r2_score(truth.values[used], predicted[used], sample_weight=weights[used]))
 

@@ -14,7 +14,7 @@ from workings.steps.expressions import Expression, Number
 from workings.table.design import Design, number_columns
 from workings.table.encoded import Encoded
 from workings.table.indicators import NO_FEATURE, Indicators
-from workings.table.schema import Kind
+from workings.table.schema import Kind, Schema
 from workings.table.training import TrainingData
 
 SCALE = FLAG | one_of("auto")
@@ -30,20 +30,17 @@ class FeatureModel(Estimator):
     scale: bool | str = False
     design_: Design
 
-    def _learn_design(
-        self, data: TrainingData, centre: bool = True, drop_first: bool = False
-    ) -> Design:
+    def _scales(self, schema: Schema) -> bool:
+        """By "auto", only if the columns have no common unit."""
+        if self.scale == "auto":
+            return any(column.kind != Kind.EMPTY for column in schema.special.values())
+        return bool(self.scale)
+
+    def _learn_design(self, data: TrainingData, **options: Any) -> Design:
+        """The options are those of `Design.learn`."""
         schema = data.table.schema
-        has_no_common_unit = any(column.kind != Kind.EMPTY for column in schema.special.values())
-        self.design_ = Design.learn(
-            data.table,
-            data.weights,
-            self._threads,
-            scale=has_no_common_unit if self.scale == "auto" else bool(self.scale),
-            centre=centre,
-            drop_first=drop_first,
-            most_levels=self._most_levels,
-        )
+        options = {"scale": self._scales(schema), "most_levels": self._most_levels} | options
+        self.design_ = Design.learn(data.table, data.weights, self._threads, **options)
         if pooled := [schema.name(g.column) for g in self.design_.indicators if g.n_pooled]:
             warn(
                 f"{type(self).__name__} tells apart at most {self._most_levels} levels of a "

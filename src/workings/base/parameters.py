@@ -61,10 +61,19 @@ def _are_numbers(value: object) -> bool:
     return all(NOT_NEGATIVE.accepts(item) for item in value)
 
 
+def _is_finite_array(value: object) -> bool:
+    if not isinstance(value, list | tuple | np.ndarray):
+        return False
+    return all(map(FINITE.accepts, np.array(value, object).flat))
+
+
 NONE = Rule("None", lambda value: value is None)
 FLAG = Rule("True or False", lambda value: isinstance(value, bool | np.bool_))
 NOT_NEGATIVE = number(0)
+POSITIVE = number(0, ends="()")
+FINITE = number(-math.inf, ends="()")
 NUMBERS = Rule("a list of numbers from 0 up", _are_numbers)
+ARRAY = Rule("an array of finite numbers", _is_finite_array)
 N_JOBS = NONE | Rule("a whole number other than 0", lambda value: _is_whole(value) and value != 0)
 RANDOM_STATE = (
     NONE | whole(0) | Rule("a RandomState", lambda v: isinstance(v, np.random.RandomState))

@@ -10,7 +10,7 @@ from workings.bayes import posterior_working as shared
 from workings.bayes.joint_table import MISSING
 from workings.bayes.naive_working import BORROWED_VARIANCE, normal_table
 from workings.bayes.tallies import label_columns
-from workings.steps.blocks import Block, Cell, Formula, Step, Table, Text, left_out
+from workings.steps.blocks import Block, Cell, Formula, Step, Table, Text, largest, left_out
 from workings.steps.expressions import PI, Number, call, chain, write_count
 from workings.steps.working import Working
 from workings.table.encoded import Encoded
@@ -44,7 +44,7 @@ def _conventions(model: Any) -> list[str]:
 
 def _table_step(model: Any, labels: Sequence[int]) -> Step:
     table, schema, columns = model._table, model.schema_, label_columns(model.schema_)
-    shown = shared.largest(table.counts.sum(axis=1), _MOST_COMBINATIONS)
+    shown = largest(table.counts.sum(axis=1), _MOST_COMBINATIONS)
     rows: list[list[Cell]] = []
     for codes, counts in zip(table.combinations[shown], table.counts[shown], strict=True):
         levels = [
@@ -73,7 +73,7 @@ def _correlation_tables(model: Any, labels: Sequence[int]) -> list[Block]:
 
 
 def fit_working(model: Any) -> Working:
-    labels, normals = shared.largest(model.class_count_, shared.MOST_CLASSES), model._normal.normals
+    labels, normals = largest(model.class_count_, shared.MOST_CLASSES), model._normal.normals
     steps = shared.prior_steps(model, labels)
     if label_columns(model.schema_):
         steps.append(_table_step(model, labels))

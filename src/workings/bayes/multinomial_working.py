@@ -8,7 +8,7 @@ import numpy as np
 from workings.bayes import posterior_working as shared
 from workings.bayes.tallies import number_columns
 from workings.engines.compiling import Array
-from workings.steps.blocks import Cell, Step, Table, left_out
+from workings.steps.blocks import Cell, Step, Table, largest, left_out
 from workings.steps.expressions import Expression, Number, Ratio, call, write_count
 from workings.steps.working import Working
 from workings.table.encoded import Encoded
@@ -62,9 +62,9 @@ def _conventions(model: Any) -> list[str]:
 
 
 def fit_working(model: Any) -> Working:
-    vocabulary, labels = _Vocabulary(model), shared.largest(model.class_count_, shared.MOST_CLASSES)
+    vocabulary, labels = _Vocabulary(model), largest(model.class_count_, shared.MOST_CLASSES)
     names, counts = shared.class_names(model, labels), model.feature_count_
-    words = shared.largest(counts.sum(axis=0), _MOST_WORDS)
+    words = largest(counts.sum(axis=0), _MOST_WORDS)
 
     def numbers(values: Array) -> list[Cell]:
         return [Number(value, symbol=write_count(value)) for value in values[labels]]

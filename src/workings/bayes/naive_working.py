@@ -9,7 +9,7 @@ import numpy as np
 from workings.bayes import posterior_working as shared
 from workings.engines.compiling import Array
 from workings.engines.likelihoods import naive_scores
-from workings.steps.blocks import Block, Cell, Formula, Step, Table, left_out
+from workings.steps.blocks import Block, Cell, Formula, Step, Table, largest, left_out
 from workings.steps.expressions import PI, Expression, Number, call, write_count
 from workings.steps.working import Working
 from workings.table.encoded import Encoded
@@ -52,7 +52,7 @@ def _likelihoods(model: Any, counts: Array, level: int, labels: Sequence[int]) -
 def _count_table(model: Any, position: int, labels: Sequence[int]) -> list[Block]:
     counts, names = model._tallies.level_counts[position], shared.class_names(model, labels)
     seen = np.flatnonzero(counts.any(axis=1))
-    levels = seen[shared.largest(counts[seen].sum(axis=1), _MOST_LEVELS)]
+    levels = seen[largest(counts[seen].sum(axis=1), _MOST_LEVELS)]
     given = ["P"] if shared.is_density(model) else [f"P(· | {name})" for name in names]
 
     def numbers(values: Array) -> list[Cell]:
@@ -87,7 +87,7 @@ def normal_table(model: Any, normals: Any, labels: Sequence[int]) -> list[Block]
 
 
 def fit_working(model: Any) -> Working:
-    labels = shared.largest(model.class_count_, shared.MOST_CLASSES)
+    labels = largest(model.class_count_, shared.MOST_CLASSES)
     steps, nominal = shared.prior_steps(model, labels), list(model._tallies.level_counts)
     if nominal:
         tables = [

@@ -9,7 +9,7 @@ import numpy as np
 
 from workings.engines.compiling import Array
 from workings.notices import WorkingsWarning, counted
-from workings.steps.blocks import Block, Cell, Formula, Step, Table, Text, left_out
+from workings.steps.blocks import Block, Cell, Formula, Step, Table, Text, largest, left_out
 from workings.steps.expressions import Expression, Number, Ratio, call, chain
 from workings.table.encoded import Encoded
 
@@ -31,11 +31,6 @@ def plain_factor(name: str, expressions: Sequence[Expression]) -> Factor:
 
 def is_density(model: Any) -> bool:
     return not hasattr(model, "classes_")
-
-
-def largest(values: Array, most: int) -> list[int]:
-    """The positions of the largest values, in their own order."""
-    return sorted(np.argsort(-values, kind="stable")[:most].tolist())
 
 
 def class_names(model: Any, labels: Sequence[int]) -> list[str]:

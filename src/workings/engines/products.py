@@ -7,8 +7,8 @@ and `right` are whole numbers of vectors (see `padded`).
 
 from typing import Any
 
-from workings.engines.compiling import Array, inline, subroutine, unsigned
-from workings.engines.instructions import element, fma
+from workings.engines.compiling import Array, inline, subroutine
+from workings.engines.instructions import element, fma, set_element
 from workings.engines.simd import LANES, load, splat, store, sum_each
 
 _TILE_ROWS = 4
@@ -127,8 +127,10 @@ def dot_rows(out: Array, matrix: Array, vector: Array) -> None:
             c = fma(load(matrix, third * width + column), part, c)
             d = fma(load(matrix, fourth * width + column), part, d)
         sums = sum_each(a, b, c, d)
-        out[unsigned(row)], out[unsigned(second)] = sums[0], sums[1]
-        out[unsigned(third)], out[unsigned(fourth)] = sums[2], sums[3]
+        set_element(out, row, sums[0])
+        set_element(out, second, sums[1])
+        set_element(out, third, sums[2])
+        set_element(out, fourth, sums[3])
 
 
 @subroutine

@@ -9,7 +9,7 @@ import os
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import joblib
 
@@ -115,6 +115,20 @@ def parallel_reduce(
         failures.append(interrupt)
     if failures:
         raise failures[0]
+
+
+def parallel_sum(function: Callable[[Task], Any], tasks: Sequence[Task], n_jobs: int | None) -> Any:
+    """Add up the tasks' results in task order. The first is changed in place, if it can be."""
+    totals: list[Any] = []
+
+    def add(result: Any) -> None:
+        if totals:
+            totals[0] += result
+        else:
+            totals.append(result)
+
+    parallel_reduce(function, tasks, add, n_jobs)
+    return totals[0]
 
 
 def _run_alone(

@@ -5,6 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 from workings.steps.expressions import Expression, Number, json_number
 
 # Control characters, and those that reorder text. Any of them could take over a terminal.
@@ -86,6 +89,11 @@ class Step:
 
     def to_dict(self) -> dict[str, Any]:
         return {"title": self.title, "blocks": [block.to_dict() for block in self.blocks]}
+
+
+def largest(values: ArrayLike, most: int) -> list[int]:
+    """The positions of the largest values, in their own order: the part that is worth showing."""
+    return sorted(np.argsort(-np.asarray(values), kind="stable")[:most].tolist())
 
 
 def left_out(total: int, shown: int, what: str) -> list[Block]:

@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from workings.engines.compiling import Array
+from workings.engines.counts import Moments
 from workings.table.encoded import EVERY_ROW, Encoded
 from workings.table.indicators import NO_FEATURE, Indicators
 from workings.table.moments import LARGEST_SPREAD, column_moments, first_extreme, too_extreme
@@ -59,16 +60,17 @@ class Design:
         centre: bool = True,
         drop_first: bool = False,
         most_levels: int | None = None,
+        moments: Moments | None = None,
     ) -> "Design":
         """With `scale`, numbers are divided by their deviation and, with `centre`, centred first.
 
         A nominal column's first level has no indicator with `drop_first`, or if there is only one
-        other. Past `most_levels`, the rarest levels share one.
+        other. Past `most_levels`, the rarest levels share one. The numbers' `moments` are
+        measured unless given.
         """
         schema, numbers = table.schema, number_columns(table.schema)
-        counts, means, squares = (
-            part[0] for part in column_moments(table, numbers, weights, n_jobs)
-        )
+        moments = moments or column_moments(table, numbers, weights, n_jobs)
+        counts, means, squares = (part[0] for part in moments)
         deviations = np.sqrt(squares / np.where(counts > 0, counts, 1))
         # Differences too small to square leave only the mean to show their size.
         sizes = np.where(deviations == 0, np.minimum(np.abs(means), LARGEST_SPREAD), deviations)
@@ -139,7 +141,7 @@ class Design:
         block = table.block(rows, self.numbers)
         return block if table.is_complete else _filled(block, self.means)
 
-    def _scaled_numbers(self, numbers: Array) -> Array:
+    def scaled_numbers(self, numbers: Array) -> Array:
         if not self.is_scaled:
             return numbers
         scaled = numbers - self.centres[: len(self.means)]
@@ -152,9 +154,9 @@ class Design:
             return self.matrix(table.densified(rows))
         numbers = self.filled_numbers(table, rows)
         if not self.indicators:
-            return self._scaled_numbers(numbers)
+            return self.scaled_numbers(numbers)
         matrix = np.zeros((len(numbers), self.n_features))
-        matrix[:, : len(self.means)] = self._scaled_numbers(numbers)
+        matrix[:, : len(self.means)] = self.scaled_numbers(numbers)
         for group, features in self.groups():
             group.write(table.column(group.column)[rows], matrix[:, features])
         return matrix
@@ -168,7 +170,7 @@ class Design:
             return _with_values(numbers, numbers.data / self.units[numbers.indices])
         n_numbers = len(self.means)
         values = np.ones((table.n_rows, n_numbers + len(self.indicators)))
-        values[:, :n_numbers] = self._scaled_numbers(numbers)
+        values[:, :n_numbers] = self.scaled_numbers(numbers)
         features = np.empty(values.shape, np.int32)
         features[:, :n_numbers] = np.arange(n_numbers)
         for position, (group, own) in enumerate(self.groups(), n_numbers):

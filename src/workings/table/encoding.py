@@ -21,12 +21,15 @@ _ROWS_WORTH_THREADS = 10_000
 _MOST_LEVELS = 2**24  # Codes are stored as float32.
 
 
-def learn_table(X: Any, n_jobs: int | None = None) -> Encoded:
-    """Encode a training table, and work out the kind and levels of each column."""
+def learn_table(X: Any, n_jobs: int | None = None, scan: bool = True) -> Encoded:
+    """Encode a training table, and work out the kind and levels of each column.
+
+    Without `scan`, a numeric matrix is not searched for infinity: see `scanned`.
+    """
     source = open_source(X)
     schema = Schema(source.shape[1], source.names)
     if (matrix := source.as_matrix()) is not None:
-        return _from_matrix(matrix, schema)
+        return _from_matrix(matrix, schema, scan)
     raws = _read_columns(source, range(schema.n_columns), schema, n_jobs)
     columns = [_learn_column(raw, schema.name(position)) for position, raw in enumerate(raws)]
     special = {position: column for position, column in enumerate(columns) if column != CONTINUOUS}
@@ -34,14 +37,19 @@ def learn_table(X: Any, n_jobs: int | None = None) -> Encoded:
 
 
 def match_table(
-    X: Any, schema: Schema, owner: str, n_jobs: int | None = None, learn_levels: bool = False
+    X: Any,
+    schema: Schema,
+    owner: str,
+    n_jobs: int | None = None,
+    learn_levels: bool = False,
+    scan: bool = True,
 ) -> Encoded:
     """Encode a table as the training table was. New labels are missing, or become new levels."""
     source = open_source(X)
     positions = _locate(source, schema, owner)
     is_plain = positions == range(source.shape[1]) and not schema.special
     if is_plain and (matrix := source.as_matrix()) is not None:
-        return _from_matrix(matrix, schema)
+        return _from_matrix(matrix, schema, scan)
     if sparse.issparse(source.table):
         raise TypeError(f"{owner} was fitted on columns of labels, which sparse input cannot hold.")
     raws = _read_columns(source, positions, schema, n_jobs)
@@ -68,18 +76,23 @@ def _locate(source: Source, schema: Schema, owner: str) -> Sequence[int]:
     return range(schema.n_columns)
 
 
-def _from_matrix(matrix: Any, schema: Schema) -> Encoded:
-    if sparse.issparse(matrix):
-        if matrix.dtype.kind == "c":
-            raise ValueError("Complex data not supported")
-        is_infinite, has_gaps = infinity_and_gaps(matrix.data)
-        if is_infinite:
-            raise _infinity(schema.name(matrix.indices[np.isinf(matrix.data).argmax()]))
-    else:
-        is_infinite, has_gaps = infinity_and_gaps(matrix)
-        if is_infinite:
-            raise _infinity(schema.name(np.isinf(matrix).any(axis=0).argmax()))
-    return Encoded(schema, matrix.shape[0], matrix, not has_gaps)
+def _from_matrix(matrix: Any, schema: Schema, scan: bool) -> Encoded:
+    if matrix.dtype.kind == "c":
+        raise ValueError("Complex data not supported")
+    table = Encoded(schema, matrix.shape[0], matrix)
+    return scanned(table) if scan else table
+
+
+def scanned(table: Encoded) -> Encoded:
+    """Refuse a matrix that holds infinity, and note whether it has gaps."""
+    if table.is_complete or isinstance(matrix := table.data, list):
+        return table
+    is_infinite, has_gaps = infinity_and_gaps(matrix.data if table.is_sparse else matrix)
+    if is_infinite and table.is_sparse:
+        raise _infinity(table.schema.name(matrix.indices[np.isinf(matrix.data).argmax()]))
+    if is_infinite:
+        raise _infinity(table.schema.name(np.isinf(matrix).any(axis=0).argmax()))
+    return Encoded(table.schema, table.n_rows, matrix, not has_gaps)
 
 
 def _infinity(name: str) -> ValueError:

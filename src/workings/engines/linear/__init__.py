@@ -1,0 +1,1 @@
+"""Kernels and solvers for models whose score is w·x + b."""

@@ -1,0 +1,117 @@
+"""All that least squares needs to know of the rows, gathered in one pass."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from workings.engines.compiling import Array, frozen
+from workings.engines.counts import Moments
+from workings.engines.linear.gram import gram_work, mirrored, upper_grams
+from workings.engines.linear.rows import Rows, task_spans, with_constant
+from workings.engines.threads import parallel_sum
+
+_SAMPLE_ROWS = 9
+_MOST_SHIFT_SQUARED = 100  # In variances. Centring afterwards then costs two digits at most.
+
+
+class Observations(NamedTuple):
+    """Rows of features, made a span at a time so that no whole copy is needed, and their targets.
+
+    A sparse span's columns must not be far from 0 compared with their spread.
+    """
+
+    features: Callable[[slice], Any]
+    targets: Array
+    masses: Array | None
+
+    @classmethod
+    def of(cls, matrix: Any, targets: Array, masses: Array | None) -> "Observations":
+        whole = slice(0, len(targets))
+        return cls(lambda span: matrix if span == whole else matrix[span], targets, masses)
+
+    def sample(self) -> Any:
+        return self.features(slice(0, min(_SAMPLE_ROWS, len(self.targets))))
+
+
+class CrossProducts(NamedTuple):
+    """Σ mass·z·zᵀ, where z is (x, 1, target) less the origin. Sums about one origin add up."""
+
+    origin: Array  # Of the columns, and then of the target.
+    sums: Array
+
+    @classmethod
+    def about(cls, origin: Array, data: Observations, n_jobs: int | None) -> "CrossProducts":
+        n_columns = len(origin) - 1
+        padded = with_constant(origin[:-1], True).copy()
+        padded[n_columns + 1] = origin[-1]
+
+        def of_span(span: slice) -> Array:
+            rows = Rows.of(data.features(span))
+            masses = None if data.masses is None else data.masses[span, None]
+            return upper_grams(
+                rows, slice(0, rows.n_rows), frozen(padded), masses, data.targets[span]
+            )
+
+        work = gram_work(Rows.of(data.sample()))
+        spans = task_spans(
+            len(data.targets), work, 100 * n_columns**2, (1 << 19) // (n_columns + 1) + 512
+        )
+        return cls(origin, mirrored(parallel_sum(of_span, spans, n_jobs)[0], n_columns + 2))
+
+    @classmethod
+    def of(cls, data: Observations, n_jobs: int | None) -> "CrossProducts":
+        """The origin is a value that each column has, so a constant column sums to exactly 0."""
+        sample = data.sample()
+        is_dense = isinstance(sample, np.ndarray)
+        values = np.column_stack(
+            [sample if is_dense else np.zeros(sample.shape), data.targets[: sample.shape[0]]]
+        )
+        origin = np.sort(values, axis=0)[len(values) // 2]
+        with np.errstate(over="ignore", invalid="ignore"):
+            products = cls.about(origin, data, n_jobs)
+            shifts, squares = products.shifts, products.moments.squares[0]
+            is_far = products.total_mass * shifts**2 > _MOST_SHIFT_SQUARED * squares
+            is_far[:-1] &= is_dense
+            return cls.about(origin + is_far * shifts, data, n_jobs) if is_far.any() else products
+
+    @property
+    def total_mass(self) -> float:
+        return float(self.sums[-2, -2])
+
+    @property
+    def _variables(self) -> Array:
+        positions = np.arange(len(self.origin))
+        positions[-1] += 1
+        return positions
+
+    @property
+    def shifts(self) -> Array:
+        """From the origin to the means."""
+        return self.sums[-2, self._variables] / self.total_mass
+
+    @property
+    def moments(self) -> Moments:
+        at = self._variables
+        masses = np.full((1, len(at)), self.total_mass)
+        return Moments.of_sums(self.origin, masses, self.sums[-2, at], self.sums[at, at])
+
+    def scatter(self, has_intercept: bool) -> tuple[Array, Array]:
+        """The centres of the columns and target (their means, or 0), and the sums about those."""
+        at, shifts = self._variables, self.shifts
+        means = self.origin + shifts
+        scatter = self.sums.take(at, 0).take(at, 1) - (self.total_mass * shifts)[:, None] * shifts
+        if has_intercept:
+            return means, scatter
+        return 0 * means, scatter + (self.total_mass * means)[:, None] * means
+
+    def without(self, part: "CrossProducts") -> "CrossProducts":
+        return CrossProducts(self.origin, self.sums - part.sums)
+
+    def squared_errors(self, weights: Array, centres: Array) -> Array:
+        """Σ mass·error² for each column of weights, of a fit that passes through the centres."""
+        offsets = self.origin - centres
+        combinations = np.vstack(
+            [weights, offsets[:-1] @ weights - offsets[-1], -np.ones(weights.shape[1])]
+        )
+        return np.maximum((combinations * (self.sums @ combinations)).sum(axis=0), 0)

@@ -1,0 +1,138 @@
+"""The scores w·(x − origin) + b of many rows.
+
+Weights have a row for each entry of the padded origin, with the biases after the columns' rows,
+and a column for each output: one, or a padded number.
+"""
+
+import numpy as np
+
+from workings.engines.compiling import (
+    Array,
+    frozen,
+    inline,
+    kernel,
+    subroutine,
+    unsigned,
+    vectorised_kernel,
+)
+from workings.engines.elementary import sigmoid
+from workings.engines.instructions import element, select, set_element
+from workings.engines.linear.rows import (
+    IN_ORDER,
+    Rows,
+    add_multiple,
+    cells_of,
+    clear,
+    pack,
+    row_at,
+    width_for,
+)
+from workings.engines.losses import softmax
+from workings.engines.products import add_product, dot_rows
+from workings.engines.references import by_reference
+from workings.engines.simd import padded
+from workings.engines.ties import settle_ties
+
+
+def zero_weights(n_columns: int, n_outputs: int) -> Array:
+    return np.zeros((width_for(n_columns), padded(n_outputs) if n_outputs > 1 else 1))
+
+
+def block_for(rows: Rows, least_rows: int = 16) -> Array:
+    """A buffer for `pack` that stays in the fastest cache, if the rows are short."""
+    width = 0 if rows.is_sparse else width_for(rows.n_columns)
+    return np.empty((max(least_rows, min(128, padded(2048 // (width + 1)))), width))
+
+
+@inline
+def _sparse_scores(
+    scores: Array, rows: Rows, origin: Array, order: Array, first: int, weights: Array
+) -> None:
+    """The origin of a sparse matrix is 0, and gives only the constant."""
+    width, constant = scores.shape[1], -origin[rows.n_columns]
+    for position in range(len(scores)):
+        row, at = row_at(order, first + position), position * width
+        add_multiple(scores, at, constant, weights, rows.n_columns * width, width)
+        total = 0.0
+        if width == 1:
+            for cell in cells_of(rows, row):
+                total += rows.values[cell] * element(weights, rows.columns[cell])
+            set_element(scores, at, element(scores, at) + total)
+            continue
+        for cell in cells_of(rows, row):
+            add_multiple(scores, at, rows.values[cell], weights, rows.columns[cell] * width, width)
+
+
+@subroutine
+def score_block(
+    scores: Array, block: Array, rows: Rows, origin: Array, order: Array, first: int, weights: Array
+) -> None:
+    """Score len(scores) rows. If they are dense, they are left packed in the block."""
+    if len(rows.starts):
+        clear(scores)
+        _sparse_scores(scores, rows, origin, order, first, weights)
+        return
+    pack(block, rows, origin, order, first)
+    if scores.shape[1] == 1:
+        dot_rows(scores, block, weights)
+    else:
+        clear(scores)
+        add_product(scores, block, weights)
+
+
+@kernel
+def _score(
+    scores: Array, block: Array, rows: Rows, origin: Array, order: Array, first: int, weights: Array
+) -> None:
+    matrix = by_reference(rows)
+    for start in range(0, len(scores), len(block)):
+        part = scores[start : start + len(block)]
+        score_block(part, block[: len(part)], matrix, origin, order, first + start, weights)
+
+
+def scores_of(rows: Rows, span: slice, origin: Array, weights: Array) -> Array:
+    """Shape (rows in the span, columns of the weights)."""
+    scores = np.empty((span.stop - span.start, weights.shape[1]))
+    _score(scores, block_for(rows), rows, origin, IN_ORDER, span.start, frozen(weights))
+    return scores
+
+
+@kernel
+def choose(
+    scores: Array, n_classes: int, threshold: float, tolerance: float, winners: Array
+) -> None:
+    """The first class with the top score or, given one score, the second if above `threshold`."""
+    for row in range(len(scores)):
+        own = scores[row]
+        best, winner = own[0], int(own[0] > threshold + tolerance and len(own) == 1)
+        for label in range(1, min(n_classes, len(own))):
+            is_better = own[unsigned(label)] > best + tolerance
+            best, winner = (
+                select(is_better, own[unsigned(label)], best),
+                select(is_better, label, winner),
+            )
+        winners[row] = winner
+
+
+@vectorised_kernel
+def _to_probabilities(
+    scores: Array, tolerance: float, shares: Array, no_labels: Array, unused: Array
+) -> None:
+    if scores.shape[1] == 1:
+        for row in range(len(scores)):
+            score = element(scores, row)
+            score = select(abs(score) > tolerance, score, 0.0)
+            set_element(shares, 2 * row, sigmoid(-score))
+            set_element(shares, 2 * row + 1, sigmoid(score))
+        return
+    softmax(scores, shares.shape[1], no_labels, unused)
+    for row in range(len(scores)):
+        for label in range(shares.shape[1]):
+            shares[row, label] = scores[row, label]
+
+
+def probabilities(scores: Array, tolerance: float, shares: Array) -> None:
+    """Fill `shares` with the sigmoid of one score, or the softmax of several, which are lost."""
+    _to_probabilities(scores, tolerance, shares, np.empty(0, np.int64), np.empty(0))
+    if scores.shape[1] > 1:
+        settle_ties(shares)

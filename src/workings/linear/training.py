@@ -1,0 +1,138 @@
+"""The training rows as a solver sees them, and the way back to the original units."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from workings.engines.compiling import Array, frozen
+from workings.engines.linear.cost import Cost
+from workings.engines.linear.curvature import Solver, diagonal_solver
+from workings.engines.linear.objective import Problem
+from workings.engines.linear.rows import Rows, with_constant
+from workings.linear.line import Line
+from workings.table.design import Design
+from workings.table.encoded import Encoded
+
+
+def line_from(design: Design, weights: Array, origin: Array, biases: Array) -> Line:
+    """From the weights of the design's features, and the scores at an origin among them."""
+    if not design.is_scaled:
+        return Line(design, weights, origin, biases)
+    return Line(design, weights / design.units, design.centres + origin * design.units, biases)
+
+
+def scaled_weights(line: Line) -> tuple[Array, Array]:
+    """The weights of the design's features, and the scores where those are all 0."""
+    design = line.design
+    return line.weights * design.units, line.biases + line.weights @ (design.centres - line.origin)
+
+
+def _feature_matrix(design: Design, table: Encoded) -> Any:
+    cells_per_row = len(design.means) + len(design.indicators)
+    if table.is_sparse or design.n_features > 3 * cells_per_row + 8:
+        return design.sparse_matrix(table)
+    return design.matrix(table)
+
+
+@dataclass(frozen=True)
+class Training:
+    """The features are `matrix` + `shift`, and a solver measures the matrix from `origin`."""
+
+    design: Design
+    matrix: Any
+    shift: Array
+    origin: Array
+    targets: Array
+    masses: Array | None
+    has_intercept: bool
+
+    @classmethod
+    def of(
+        cls,
+        design: Design,
+        table: Encoded,
+        targets: Array,
+        masses: Array | None,
+        has_intercept: bool,
+        centre: bool,
+    ) -> "Training":
+        """`centre` is for solvers whose answer does not depend on where a column's 0 is."""
+        matrix, means = _feature_matrix(design, table), design.feature_means
+        shift = origin = np.zeros(len(means))
+        if centre and has_intercept and isinstance(matrix, np.ndarray):
+            origin = means
+        elif (
+            centre
+            and has_intercept
+            and (is_far := np.abs(means) > 10 * design.feature_deviations).any()
+        ):
+            # Only a column with no zeros can be moved and stay sparse, and only it can need to.
+            shift = means * (
+                is_far & (np.bincount(matrix.indices, minlength=len(means)) == table.n_rows)
+            )
+            values = matrix.data - shift[matrix.indices]
+            matrix = sparse.csr_array((values, matrix.indices, matrix.indptr), matrix.shape)
+        return cls(design, matrix, shift, origin, targets, masses, has_intercept)
+
+    @cached_property
+    def rows(self) -> Rows:
+        return Rows.of(self.matrix)
+
+    @property
+    def total_mass(self) -> float:
+        return len(self.targets) if self.masses is None else float(self.masses.sum())
+
+    @property
+    def kernel_masses(self) -> Array:
+        return frozen(np.empty(0) if self.masses is None else self.masses)
+
+    def cost(
+        self, loss: int, n_outputs: int, penalty: float, n_jobs: int | None, on_bias: float = 0
+    ) -> Cost:
+        """The mean loss + ½·(penalty·Σw² + on_bias·b²)/Σ mass."""
+        origin, targets = (
+            with_constant(self.origin, self.has_intercept),
+            frozen(self.targets, np.float64),
+        )
+        problem = Problem(self.rows, origin, targets, self.kernel_masses, loss, n_outputs)
+        penalties = np.append(np.full(len(self.origin), penalty), on_bias) / self.total_mass
+        return Cost(problem, penalties, n_jobs)
+
+    def rough_solver(self, cost: Cost) -> Solver:
+        means = self.design.feature_means - self.shift - self.origin
+        return diagonal_solver(cost, means, self.design.feature_deviations)
+
+    def line(self, weights: Array, n_outputs: int) -> Line:
+        """From weights laid out as the kernels have them."""
+        own = weights[: len(self.origin) + 1, :n_outputs]
+        return line_from(self.design, own[:-1].T.copy(), self.shift + self.origin, own[-1].copy())
+
+    def start(self, coefficients: Any, intercepts: Any, weights: Array, n_outputs: int) -> Array:
+        """Fill zero weights from `coef_init` and `intercept_init`, in the original units."""
+        n_features = len(self.origin)
+        if intercepts is not None and not self.has_intercept:
+            raise ValueError("intercept_init was given, but fit_intercept is False.")
+        given = _shaped(coefficients, (n_outputs, n_features), "coef_init")
+        line = Line(
+            self.design,
+            given,
+            np.zeros(n_features),
+            _shaped(intercepts, (n_outputs,), "intercept_init"),
+        )
+        scaled, biases = scaled_weights(line)
+        weights[:n_features, :n_outputs] = scaled.T
+        weights[n_features, :n_outputs] = biases + scaled @ (self.shift + self.origin)
+        return weights
+
+
+def _shaped(given: Any, shape: tuple[int, ...], name: str) -> Array:
+    if given is None:
+        return np.zeros(shape)
+    values = np.array(given, float)
+    if values.squeeze().shape != np.empty(shape, bool).squeeze().shape:
+        wanted = shape[1:] if shape[0] == 1 else shape
+        raise ValueError(f"{name} has shape {values.shape}, but this model needs {wanted}.")
+    return values.reshape(shape)
