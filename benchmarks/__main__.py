@@ -8,10 +8,11 @@ import statistics
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-from benchmarks.jobs import JOBS, MODELS, OURS
+from benchmarks.actions import predict_one
+from benchmarks.jobs import OURS, all_jobs
 from benchmarks.measure import measure
 from benchmarks.startup import startup_rows
-from benchmarks.tables import REAL
+from benchmarks.tables import is_real
 
 # A peer that is further behind than this in accuracy or R² is not a rival, and nor are we.
 QUALITY_MARGIN = 0.01
@@ -41,14 +42,14 @@ def _arguments():
 
 
 def _peers(job, every_peer):
-    paths = MODELS[job.model]
+    paths = job.model.contenders
     installed = [
         n
         for n, path in paths.items()
         if n != OURS and importlib.util.find_spec(path.partition(".")[0])
     ]
-    is_small = job.table in _SMALL_TABLES or job.action == "predict-one"
-    return installed if every_peer or is_small else installed[:1]
+    is_small = job.table in _SMALL_TABLES or job.action is predict_one
+    return installed if every_peer or is_small or job.model.times_every_peer else installed[:1]
 
 
 def _in_new_process(*arguments):
@@ -76,12 +77,15 @@ def _milliseconds(measurement):
 def _run_jobs(arguments):
     _print_header("job", "peer", "ms", "peer's ms", "ratio", "quality", "peer's", "MB", "peer's")
     ratios = []
-    for job in JOBS:
-        if not re.search(arguments.pattern, str(job)) or (job.table in REAL and not arguments.data):
+    for job in all_jobs().values():
+        if not re.search(arguments.pattern, str(job)) or (
+            is_real(job.table) and not arguments.data
+        ):
             continue
         names = [OURS, *_peers(job, arguments.every_peer)]
         results = {
-            name: _in_new_process(job, name, arguments.data, arguments.seconds) for name in names
+            name: _in_new_process(str(job), name, arguments.data, arguments.seconds)
+            for name in names
         }
         ours = results.pop(OURS)
         rivals = [

@@ -4,7 +4,7 @@ import numpy as np
 from sklearn.base import is_classifier
 from sklearn.metrics import r2_score
 
-from benchmarks.jobs import MODELS, OURS, build, imported
+from benchmarks.jobs import OURS, imported
 
 MOST_REPEATS = 200
 _WARM_UP_ROWS = 1500
@@ -18,14 +18,14 @@ def _quality(model, predictions, table):
 
 
 def _warmed_up(job, contender, table):
-    model = build(job, contender, table.text_columns)
+    model = job.model.build(contender, table)
     X, y = table.X[:_WARM_UP_ROWS], table.y[:_WARM_UP_ROWS]
     model.fit(X, y).predict(X)
 
 
 def fit(job, contender, table, scratch):
     _warmed_up(job, contender, table)
-    made = [build(job, contender, table.text_columns) for _ in range(MOST_REPEATS + 1)]
+    made = [job.model.build(contender, table) for _ in range(MOST_REPEATS + 1)]
     return (
         lambda: made.pop().fit(table.X_train, table.y_train),
         lambda model: _quality(model, model.predict(table.X), table),
@@ -33,20 +33,20 @@ def fit(job, contender, table, scratch):
 
 
 def predict(job, contender, table, scratch):
-    model = build(job, contender, table.text_columns).fit(table.X_train, table.y_train)
+    model = job.model.build(contender, table).fit(table.X_train, table.y_train)
     model.predict(table.X[:_WARM_UP_ROWS])
     return lambda: model.predict(table.X), lambda predictions: _quality(model, predictions, table)
 
 
 def predict_one(job, contender, table, scratch):
-    model = build(job, contender, table.text_columns).fit(table.X_train, table.y_train)
+    model = job.model.build(contender, table).fit(table.X_train, table.y_train)
     row, quality = table.X[-1:], _quality(model, model.predict(table.X), table)
     return lambda: model.predict(row), lambda _: quality
 
 
 def cross_validate(job, contender, table, scratch):
     _warmed_up(job, contender, table)
-    model = build(job, contender, table.text_columns)
+    model = job.model.build(contender, table)
     if contender == OURS:
         evaluate = imported("workings.evaluate")
         return lambda: evaluate(model, table.X, table.y, cv=10), lambda result: result.score
@@ -56,13 +56,4 @@ def cross_validate(job, contender, table, scratch):
     return lambda: cross_val_score(model, table.X, table.y, cv=folds), lambda scores: scores.mean()
 
 
-def read(job, contender, table, scratch):
-    """Its quality is the share of columns that come back as they were written."""
-    reader, frame = imported(MODELS[job.model][contender]), table.X.assign(target=table.y)
-    frame.to_csv(scratch / "table.csv", index=False)
-    frame.head(6000).to_csv(scratch / "start.csv", index=False)
-    reader(scratch / "start.csv")
-    return (
-        lambda: reader(scratch / "table.csv"),
-        lambda read: np.mean([np.array_equal(read[name], frame[name]) for name in frame]),
-    )
+BOTH = fit, predict

@@ -1,94 +1,60 @@
-"""What is measured. To add a model, give it a line in MODELS and its tables in JOBS."""
+"""What a job is. Each family's module lists its own, and `FAMILIES` names those modules."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from importlib import import_module
 from itertools import product
 
 OURS = "workings"
+FAMILIES = ("trees", "bayes", "linear", "neural", "svm", "files")
 
-# Model: for each contender, the import path of its class.
-MODELS = {
-    "tree": {
-        OURS: "workings.DecisionTreeClassifier",
-        "scikit-learn": "sklearn.tree.DecisionTreeClassifier",
-    },
-    "regression tree": {
-        OURS: "workings.DecisionTreeRegressor",
-        "scikit-learn": "sklearn.tree.DecisionTreeRegressor",
-    },
-    "forest": {
-        OURS: "workings.RandomForestClassifier",
-        "intelex": "sklearnex.ensemble.RandomForestClassifier",
-        "scikit-learn": "sklearn.ensemble.RandomForestClassifier",
-    },
-    "regression forest": {
-        OURS: "workings.RandomForestRegressor",
-        "intelex": "sklearnex.ensemble.RandomForestRegressor",
-        "scikit-learn": "sklearn.ensemble.RandomForestRegressor",
-    },
-    "naive Bayes": {OURS: "workings.NaiveBayes", "scikit-learn": "sklearn.naive_bayes.GaussianNB"},
-    "multinomial NB": {
-        OURS: "workings.MultinomialNB",
-        "scikit-learn": "sklearn.naive_bayes.MultinomialNB",
-    },
-    "CSV": {OURS: "workings.read_table", "pandas": "pandas.read_csv"},
-}
+
+@dataclass(frozen=True)
+class Model:
+    """`contenders` are import paths, ours first and then the peers, the usually fastest first.
+
+    `settings` are parameters for all of them, and `own_settings` are by contender. `for_peer` wraps
+    a peer, given the table, in the least preparation that it needs.
+    """
+
+    name: str
+    contenders: Mapping[str, str]
+    settings: Mapping[str, object] = field(default_factory=dict)
+    own_settings: Mapping[str, Mapping[str, object]] = field(default_factory=dict)
+    for_peer: Callable = lambda model, table: model
+    times_every_peer: bool = False  # Where the fastest depends on the table.
+
+    def build(self, contender, table):
+        """Seeded, and on all cores."""
+        model = imported(self.contenders[contender])(
+            **self.settings | self.own_settings.get(contender, {})
+        )
+        usual = {"random_state": 0, "n_jobs": -1}
+        model.set_params(**{name: usual[name] for name in usual.keys() & model.get_params()})
+        return model if contender == OURS else self.for_peer(model, table)
 
 
 @dataclass(frozen=True)
 class Job:
-    model: str
-    action: str  # One of the functions in actions.py.
+    model: Model
+    action: Callable  # Like those in actions.py.
     table: str
     form: str
 
     def __str__(self):
-        return f"{self.model} {self.action}: {self.table} ({self.form})"
+        action = self.action.__name__.replace("_", "-")
+        return f"{self.model.name} {action}: {self.table} ({self.form})"
 
 
-def _jobs(models, actions, tables, forms=("array",)):
+def jobs(models, actions, tables, forms=("array",)):
     return [Job(*parts) for parts in product(models, actions, tables, forms)]
 
 
-_CLASSIFIERS, _BOTH = ("tree", "forest", "naive Bayes"), ("fit", "predict")
-_REGRESSORS = ("regression tree", "regression forest")
-JOBS = [
-    *_jobs(_CLASSIFIERS, _BOTH, ("100k×20", "adult", "letter", "shuttle")),
-    *_jobs(_CLASSIFIERS, _BOTH, ("adult",), ("pandas", "polars")),
-    *_jobs(_CLASSIFIERS, _BOTH, ("iris", "2k×20", "50k×30, 10 classes", "5k×500", "spambase")),
-    *_jobs(_CLASSIFIERS, _BOTH, ("mushroom",), ("pandas",)),
-    *_jobs(_CLASSIFIERS, ("predict-one",), ("letter",)),
-    *_jobs(_CLASSIFIERS, ("predict-one",), ("adult",), ("pandas",)),
-    *_jobs(_CLASSIFIERS, ("cross-validate",), ("iris",)),
-    *_jobs(_REGRESSORS, _BOTH, ("friedman 50k×10",)),
-    *_jobs(_REGRESSORS, _BOTH, ("california",), ("pandas",)),
-    *_jobs(("multinomial NB",), _BOTH, ("documents",)),
-    *_jobs(("CSV",), ("read",), ("mixed 50k×21", "mixed 500k×21"), ("pandas",)),
-]
+def all_jobs():
+    families = (import_module(f"benchmarks.{family}") for family in FAMILIES)
+    return {str(job): job for family in families for job in family.JOBS}
 
 
 def imported(path):
     module, _, name = path.rpartition(".")
     return getattr(import_module(module), name)
-
-
-def build(job, contender, text_columns):
-    """A seeded model on all cores. A peer gets the least preparation that it needs."""
-    model = imported(MODELS[job.model][contender])()
-    settings = {"random_state": 0, "n_jobs": -1}
-    model.set_params(**{name: settings[name] for name in settings.keys() & model.get_params()})
-    if contender == OURS or not text_columns:
-        return model
-    from sklearn.compose import make_column_transformer
-    from sklearn.pipeline import make_pipeline
-    from sklearn.preprocessing import FunctionTransformer, OrdinalEncoder
-
-    encoder = OrdinalEncoder(
-        handle_unknown="use_encoded_value", unknown_value=-1, encoded_missing_value=-1
-    )
-    columns = make_column_transformer((encoder, text_columns), remainder="passthrough")
-    # intelex falls back to scikit-learn's slower code if a number is missing.
-    fills_gaps = contender == "intelex" and job.table == "california"
-    return make_pipeline(
-        columns, *[FunctionTransformer(imported("numpy.nan_to_num"))] * fills_gaps, model
-    )

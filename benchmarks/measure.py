@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks import actions
+from benchmarks.jobs import all_jobs
 from benchmarks.tables import load_table
 
 _STATUS = Path("/proc/self/status")
@@ -41,14 +42,13 @@ def _timed(call):
     return time.perf_counter() - start, result
 
 
-def measure(job, contender, folder, seconds) -> Measurement:
+def measure(name, contender, folder, seconds) -> Measurement:
     """Memory is the growth during the first run. Time is the best of that and the repeats."""
     warnings.simplefilter("ignore")
+    job = all_jobs()[name]
     table = load_table(job.table, job.form, folder)
     with tempfile.TemporaryDirectory() as scratch:
-        call, judge = getattr(actions, job.action.replace("-", "_"))(
-            job, contender, table, Path(scratch)
-        )
+        call, judge = job.action(job, contender, table, Path(scratch))
         before = _start_watching_memory()
         first, result = _timed(call)
         growth = None if before is None else max(_status_megabytes("VmHWM") - before, 0)

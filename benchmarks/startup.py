@@ -18,10 +18,12 @@ _TIMED_IMPORT = (
 # Imports and reading are done before the clock starts, so this is the wait for compiling.
 _FIRST_USE = """
 import time, workings as wk
+from sklearn.base import is_regressor
 table, model = wk.load_sample("penguins").drop_nulls(), wk.{name}()
-X, y = table.drop("year", "species"), table["year" if "Regressor" in "{name}" else "species"]
+X, y = table.drop("year", "species"), table["year" if is_regressor(model) else "species"]
 start = time.perf_counter()
-model.fit(X, y).score(X, y)
+model.fit(X, y)
+next(getattr(model, use) for use in ("predict", "score", "transform", "fit") if hasattr(model, use))(X)
 print(time.perf_counter() - start)
 """
 
@@ -60,7 +62,7 @@ def startup_rows():
     for name in workings.__all__:
         if hasattr(getattr(workings, name), "fit"):
             yield (
-                f"first `{name}` fit and score, compiling",
+                f"first `{name}` fit and use, compiling",
                 _cold(["-c", _FIRST_USE.format(name=name)]),
                 8,
             )

@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 from sklearn import datasets
+from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.preprocessing import scale
 
 # Name: file in the data folder, and its target.
 REAL = {
@@ -38,6 +40,21 @@ def _documents(rows=50_000, words=50_000, n_classes=20, length=100):
     return X, y
 
 
+def _tf_idf():
+    X, y = _documents(20_000, 20_000, 5)
+    return TfidfTransformer().fit_transform(X), y
+
+
+def _linear(rows, columns):
+    return datasets.make_regression(rows, columns, n_informative=10, noise=30, random_state=0)
+
+
+def _sparse_linear(rows=50_000, columns=20_000):
+    X, random = _documents(rows, columns)[0].astype(float).sign(), np.random.default_rng(1)
+    weights = random.normal(size=columns) * (random.random(columns) < 0.2)
+    return X, X @ weights + random.normal(size=rows)
+
+
 def _mixed(rows=500_000):
     """Ten decimal, five whole and six text columns."""
     random = np.random.default_rng(0)
@@ -56,6 +73,13 @@ SYNTHETIC = {
     "50k×30, 10 classes": lambda: _classes(50_000, 30, 10),
     "5k×500": lambda: _classes(5_000, 500),
     "friedman 50k×10": lambda: datasets.make_friedman1(50_000, noise=1, random_state=0),
+    "diabetes": lambda: datasets.load_diabetes(return_X_y=True),
+    "linear 100k×20": lambda: _linear(100_000, 20),
+    "linear 1M×20": lambda: _linear(1_000_000, 20),
+    "linear 10k×500": lambda: _linear(10_000, 500),
+    "linear 500×5k": lambda: _linear(500, 5_000),
+    "sparse 50k×20k": _sparse_linear,
+    "tf-idf": _tf_idf,
     "documents": _documents,
     "mixed 500k×21": _mixed,
     "mixed 50k×21": lambda: _mixed(50_000),
@@ -71,6 +95,7 @@ class Table:
     X_train: object
     y_train: object
     text_columns: list[str]
+    has_missing_numbers: bool
 
     @property
     def held_out(self):
@@ -96,8 +121,16 @@ def _text_columns(frame):
     return [name for name in frame if not pd.api.types.is_numeric_dtype(frame[name])]
 
 
-def load_table(name: str, form: str, folder: Path | None) -> Table:
-    """`form` is "array", with labels already coded as numbers, "pandas" or "polars"."""
+def is_real(name):
+    return name.removeprefix("scaled ") in REAL
+
+
+def load_table(full_name: str, form: str, folder: Path | None) -> Table:
+    """`form` is "array", with labels already coded as numbers, "pandas" or "polars".
+
+    An array whose name starts with "scaled" is standardised.
+    """
+    name = full_name.removeprefix("scaled ")
     if name in REAL:
         X = pd.read_csv(folder / REAL[name][0], na_values="?")
         y = X.pop(REAL[name][1])
@@ -107,6 +140,8 @@ def load_table(name: str, form: str, folder: Path | None) -> Table:
     is_frame = isinstance(X, pd.DataFrame)
     X, y = (part.iloc[order].reset_index(drop=True) if is_frame else part[order] for part in (X, y))
     text_columns = _text_columns(X) if is_frame and form != "array" else []
+    has_gaps = is_frame and bool(X.select_dtypes("number").isna().any(axis=None))
     X, y = _in_form(X, y, form)
+    X = X if name == full_name else scale(X)
     cut = int(_TRAINING_SHARE * len(y))
-    return Table(X, y, X[:cut], y[:cut], text_columns)
+    return Table(X, y, X[:cut], y[:cut], text_columns, has_gaps)

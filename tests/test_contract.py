@@ -28,7 +28,7 @@ SETTINGS = {
     **dict.fromkeys((wk.SVC, wk.SVR, wk.OneClassSVM), {"tol": 1e-12, "max_iter": 4000, "nu": 0.1}),  # noqa: RUF024
     **dict.fromkeys(
         NETWORKS, {"hidden_layer_sizes": (8,), "learning_rate_init": 0.03, "max_iter": 60}
-    ),  # noqa: RUF024
+    ),
     wk.Lasso: {"alpha": 0.01},
 }
 # Its numbers are counts, so their size matters and dates make no sense.

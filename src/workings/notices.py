@@ -5,10 +5,9 @@ import logging
 import sys
 import warnings
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 from types import FrameType
 
-_PACKAGE = str(Path(__file__).parent)
+_LIBRARIES = "workings.", "sklearn."
 
 
 class WorkingsWarning(UserWarning):
@@ -16,10 +15,10 @@ class WorkingsWarning(UserWarning):
 
 
 def warn(message: str, category: type[Warning] = WorkingsWarning) -> None:
-    """Warn, pointing at the caller's line rather than at ours."""
+    """Warn, pointing at the caller's line rather than at ours or a pipeline's."""
     level = 1
     frame: FrameType | None = sys._getframe()
-    while frame is not None and frame.f_code.co_filename.startswith(_PACKAGE):
+    while frame is not None and frame.f_globals.get("__name__", "").startswith(_LIBRARIES):
         level, frame = level + 1, frame.f_back
     warnings.warn(message, category, stacklevel=level)
 

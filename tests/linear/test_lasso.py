@@ -45,7 +45,7 @@ def test_more_weights_in_use_than_one_gram_matrix_holds(monkeypatch):
 @pytest.mark.parametrize("shape", [(103, 6), (60, 200)])
 def test_the_path_equals_a_fit_for_each_fold_and_penalty(shape):
     (X, y), alphas = regression_table(*shape), [2, 0.5, 0.1]
-    model = wk.Lasso(alphas, cv=4, tol=1e-10, max_iter=20_000).fit(X, y)
+    model = wk.Lasso(alphas, folds=4, tol=1e-10, max_iter=20_000).fit(X, y)
     folds, errors = held_out_rows(len(y), 4, None), np.zeros(3)
     assert np.sort(np.concatenate(folds)).tolist() == list(range(len(y)))
     for test in folds:

@@ -157,7 +157,7 @@ def test_leave_one_out_equals_refitting_without_each_row(shape, has_intercept):
     ]
     assert_allclose(model.mse_path_, expected, rtol=1e-6)
     assert model.alpha_ == alphas[np.argmin(expected)]
-    assert_allclose(model.set_params(cv=len(y)).fit(X, y, masses).mse_path_, expected, rtol=1e-6)
+    assert_allclose(model.set_params(folds=len(y)).fit(X, y, masses).mse_path_, expected, rtol=1e-6)
 
 
 def test_a_level_is_measured_against_the_first_and_an_unseen_one_is_average():

@@ -29,8 +29,8 @@ class Lasso(PenalisedRegressor):
     ----------
     alpha : float, list or "auto", default=1.0
         The penalty λ, or some to choose from by validation, or "auto" for a wide range of them.
-    cv : int, optional
-        The folds for that choice. 5 by default.
+    folds : int, optional
+        How many folds that choice uses. 5 by default.
     positive : bool, default=False
         Whether to keep every weight at 0 or above.
     solver : {"auto", "gd", "minibatch", "sgd"}, default="auto"
@@ -56,7 +56,7 @@ class Lasso(PenalisedRegressor):
 
     _rules = REGRESSION_RULES | {
         "alpha": ALPHA,
-        "cv": NONE | whole(2),
+        "folds": NONE | whole(2),
         "positive": FLAG,
         "max_iter": whole(1),
         "tol": NONE | POSITIVE,
@@ -71,7 +71,7 @@ class Lasso(PenalisedRegressor):
         self,
         alpha: Any = 1.0,
         *,
-        cv: int | None = None,
+        folds: int | None = None,
         positive: bool = False,
         fit_intercept: bool = True,
         solver: str = "auto",
@@ -117,8 +117,8 @@ class Lasso(PenalisedRegressor):
         self._on_gram(equations)
         return None
 
-    def _folds(self, n_rows: int) -> list[Array]:
-        return held_out_rows(n_rows, self.cv or _USUAL_FOLDS, self.random_state)
+    def _held_out(self, n_rows: int) -> list[Array]:
+        return held_out_rows(n_rows, self.folds or _USUAL_FOLDS, self.random_state)
 
     def _on_gram(self, equations: Equations) -> None:
         centres, scatter = equations.products.scatter(self.fit_intercept)
@@ -130,7 +130,7 @@ class Lasso(PenalisedRegressor):
                 centres, scatter = part.scatter(self.fit_intercept)
                 return lasso.path_on_scatter(scatter, alphas * part.total_mass, goal).T, centres
 
-            folds = self._folds(len(equations.data.targets))
+            folds = self._held_out(len(equations.data.targets))
             self._choose(Path(alphas, fold_errors(equations, folds, fit, self._threads)))
         found = lasso.solve_on_scatter(scatter, self.alpha_ * mass, goal)
         self._keep(equations.line(found.weights, centres), found, goal, mass)
@@ -146,7 +146,7 @@ class Lasso(PenalisedRegressor):
             alphas = lasso_alphas(self.alpha, whole.largest_pull / training.total_mass, True)
             errors = sum(
                 self._held_out_errors(training, rows, alphas, goal)
-                for rows in self._folds(len(training.targets))
+                for rows in self._held_out(len(training.targets))
             )
             self._choose(Path(alphas, np.divide(errors, training.total_mass)))
         found = whole.solve(self.alpha_ * training.total_mass, goal, weights)

@@ -89,8 +89,8 @@ def ridge_path(model: Any, equations: Equations) -> Path:
         squares = products.moments.squares[0, :-1]
         typical = np.median(squares[squares > 0]) if squares.any() else 1.0
         alphas = typical * np.geomspace(1e3, 1e-6, _N_RIDGE_ALPHAS)
-    folds = held_out_rows(len(equations.data.targets), model.cv or 2, model.random_state)
-    if model.cv is None:
+    folds = held_out_rows(len(equations.data.targets), model.folds or 2, model.random_state)
+    if model.folds is None:
         path = RidgePath.of(products, has_intercept, alphas)
         totals = left_out_errors(
             path, equations.data, has_intercept / products.total_mass, model.n_jobs

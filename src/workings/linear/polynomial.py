@@ -66,7 +66,7 @@ class PolynomialRegression(Regressor, FeatureModel):
         degree: int = 2,
         *,
         alpha: Any = 0.0,
-        cv: int | None = None,
+        folds: int | None = None,
         fit_intercept: bool = True,
         solver: str = "auto",
         learning_rate: float | str = "auto",

@@ -86,8 +86,8 @@ class Ridge(PenalisedRegressor):
     ----------
     alpha : float, list or "auto", default=1.0
         The penalty λ, or some to choose from by validation, or "auto" for a wide range of them.
-    cv : int, optional
-        The folds for that choice. By default each row is left out in turn, in closed form.
+    folds : int, optional
+        How many folds that choice uses. By default each row is left out in turn, in closed form.
     others
         As for `LinearRegression`, but `tol` is 1e-4.
 
@@ -107,13 +107,13 @@ class Ridge(PenalisedRegressor):
     0.1
     """
 
-    _rules = REGRESSION_RULES | {"alpha": ALPHA, "cv": NONE | whole(2)}
+    _rules = REGRESSION_RULES | {"alpha": ALPHA, "folds": NONE | whole(2)}
 
     def __init__(
         self,
         alpha: Any = 1.0,
         *,
-        cv: int | None = None,
+        folds: int | None = None,
         fit_intercept: bool = True,
         solver: str = "auto",
         learning_rate: float | str = "auto",

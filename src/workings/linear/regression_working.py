@@ -121,8 +121,8 @@ def _path_step(model: Any) -> Step:
     rows: list[list[Cell]] = [
         [shared.precise(alphas[at]), Number(errors[at], 1), "← best" * (at == best)] for at in shown
     ]
-    how = f"{model.cv or 5}-fold validation"
-    if model.cv is None and model._penalties()[0]:
+    how = f"{model.folds or 5}-fold validation"
+    if model.folds is None and model._penalties()[0]:
         how = "leaving each row out, whose error is then (y − t)/(1 − h), where h is its leverage"
     table = Table(["λ", "mean squared error", ""], rows)
     return Step(

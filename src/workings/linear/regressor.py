@@ -155,7 +155,7 @@ class PenalisedRegressor(LinearRegressor):
     }
 
     alpha: Any
-    cv: int | None
+    folds: int | None
     alpha_: float
 
     @property
@@ -165,8 +165,8 @@ class PenalisedRegressor(LinearRegressor):
     def _learn(self, data: TrainingData) -> Descent | Scatter | None:
         if is_choice(self.alpha) and self.solver != "auto":
             raise ValueError("Choosing alpha by validation needs solver='auto'.")
-        if not is_choice(self.alpha) and self.cv is not None:
-            raise ValueError("cv is for choosing alpha. Set alpha to 'auto', or to a list.")
+        if not is_choice(self.alpha) and self.folds is not None:
+            raise ValueError("folds is for choosing alpha. Set alpha to 'auto', or to a list.")
         self.alpha_ = 0.0 if is_choice(self.alpha) else float(self.alpha)
         self.alphas_ = self.mse_path_ = np.empty(0)
         return super()._learn(data)
