@@ -45,12 +45,17 @@ def _power_of_two(x: float) -> float:
 
 @inline
 def _look_up(pairing: Pairing, first_target: int, first: int, stop: int) -> None:
-    """A target's row holds its values of a precomputed kernel, and a source is a column of it."""
+    """A target's row holds its values of a precomputed kernel, and a source is a column of it.
+
+    In training the sources have rows too, and reading along those touches less memory.
+    """
     given, picks, values = pairing.targets.values, pairing.source_picks, pairing.values
+    width = pairing.targets.n_columns
+    source_step, target_step = (width, 1) if len(pairing.sources.values) else (1, width)
     for lane in range(WIDTH):
-        start = target_row(pairing, first_target + lane) * pairing.targets.n_columns
+        start = target_row(pairing, first_target + lane) * target_step
         for source in range(first, stop):
-            value = element(given, start + picks[unsigned(source)])
+            value = element(given, start + picks[unsigned(source)] * source_step)
             set_element(values, (source - first) * WIDTH + lane, value)
 
 
