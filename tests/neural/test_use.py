@@ -58,6 +58,19 @@ def test_an_output_that_overflows_is_an_error(model):
         model.fit(X, AMOUNTS > 0).predict([[1e308, -1e308, 0]])
 
 
+@pytest.mark.parametrize("n_rows", [1, 20_000])
+def test_a_matrix_is_checked_for_gaps_and_infinity(n_rows):
+    model, rows = wk.MLPRegressor(max_iter=2).fit(X, AMOUNTS), np.zeros((n_rows, 3))
+    rows[-1, 1] = np.nan
+    assert model.predict(rows)[-1] == pytest.approx(model.predict([[0, X[:, 1].mean(), 0]])[0])
+    rows[-1, 1] = -np.inf
+    for use in (model.predict, lambda rows: model.partial_fit(rows, np.ones(n_rows))):
+        with pytest.raises(ValueError, match="'x1' holds infinity"):
+            use(rows)
+    with pytest.raises(ValueError, match="'x1' holds infinity"):
+        model.show_prediction(rows[-1:])
+
+
 def test_tied_outputs_go_to_the_first_class_and_small_probabilities_keep_their_digits():
     model = wk.MLPClassifier(()).fit(X[:, :1], AMOUNTS > 0)
     model.coefs_, model.intercepts_ = [np.ones((1, 1))], [np.zeros(1)]

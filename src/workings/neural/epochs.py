@@ -11,7 +11,7 @@ from workings.engines.compiling import Array
 from workings.engines.neural.batches import Examples
 from workings.engines.neural.descent import Descent
 from workings.engines.neural.network import Network
-from workings.engines.neural.shuffling import shuffled
+from workings.engines.neural.shuffling import epoch_orders
 from workings.engines.neural.steps import ADAM, MOMENTUM, Optimiser
 from workings.neural.objective import Objective, diverged
 from workings.neural.progress import Progress
@@ -84,9 +84,8 @@ class Epochs:
 
     def order(self, n_epochs: int) -> Array:
         """The rows of the coming epochs, with shape (epochs, rows)."""
-        if self.settings.shuffle:
-            return shuffled(self.rows, n_epochs, self.progress.seed, len(self.progress.losses))
-        return np.tile(self.rows, (n_epochs, 1))
+        seed = self.progress.seed if self.settings.shuffle else None
+        return epoch_orders(self.rows, n_epochs, seed, len(self.progress.losses))
 
     def take(self, order: Array) -> list[float]:
         """Step through the rows, and return the mean loss of each epoch."""

@@ -1,8 +1,7 @@
-"""What the two networks share: starting, going on, predicting in blocks, and saving."""
+"""What the two networks share: starting, going on, the fitted attributes, and saving."""
 
 import math
 from abc import abstractmethod
-from collections.abc import Callable
 from dataclasses import replace
 from operator import is_
 from typing import Any, Self
@@ -16,7 +15,7 @@ from workings.engines.compiling import Array
 from workings.engines.neural import activations
 from workings.engines.neural.batches import Examples
 from workings.engines.neural.network import Network
-from workings.engines.threads import parallel_map, spans
+from workings.neural.blocks import Answer, answer_by_blocks
 from workings.neural.epochs import Epochs
 from workings.neural.fit_working import fit_working
 from workings.neural.objective import Objective, minimise_by_lbfgs
@@ -25,13 +24,12 @@ from workings.neural.progress import Progress, write_weights
 from workings.neural.settings import ACTIVATIONS, Settings, warn_of_unused
 from workings.steps.working import Working
 from workings.table.encoded import Encoded
+from workings.table.encoding import scanned
 from workings.table.target import Target
 from workings.table.training import TrainingData, supervised
 
 _OUTPUTS = {"exp": activations.EXP, "softmax": activations.SOFTMAX} | ACTIVATIONS
 _FIXED_ONCE_FITTED = ("hidden_layer_sizes", "activation", "loss", "output_activation", "scale")
-_WORK_PER_BLOCK, _CELLS_PER_BLOCK = 1 << 24, 1 << 17
-_LEAST_SHARED_WORK, _LEAST_BLOCK = 1 << 21, 192
 
 
 class _OneEpoch(TrainingData):
@@ -45,6 +43,8 @@ def can_go_on(model: Settings) -> bool:
 
 
 class NetworkModel(Settings, FeatureModel):
+    _finds_infinity = True
+
     hidden_layer_sizes: Any
     activation: str
     loss: str
@@ -97,10 +97,10 @@ class NetworkModel(Settings, FeatureModel):
         self.fit_encoded(_OneEpoch(**vars(data)))
         return self
 
-    def _starting_point(self, data: TrainingData) -> tuple[Progress, bool]:
+    def _starting_point(self, data: TrainingData, is_partial: bool) -> tuple[Progress, bool]:
         """Where training starts, and whether that is afresh."""
         is_known = "design_" in vars(self) and data.table.schema is self.design_.schema
-        if is_known and isinstance(data, _OneEpoch):
+        if is_known and is_partial:
             return replace(self._progress, network=self._network()), False
         if is_known and self.warm_start:
             # The rows may be others, so the earlier losses are no standard for stopping.
@@ -111,11 +111,12 @@ class NetworkModel(Settings, FeatureModel):
 
     def _learn(self, data: TrainingData) -> tuple[Objective, Progress]:
         warn_of_unused(self, has_hidden_layers=np.size(self.hidden_layer_sizes) > 0)
-        start, is_first = self._starting_point(data)
+        is_partial, data = isinstance(data, _OneEpoch), replace(data, table=scanned(data.table))
+        start, is_first = self._starting_point(data, is_partial)
         answers = self._answers(data, is_first)
         examples = Examples.of(self.design_.matrix(data.table), answers, data.weights)
         objective = Objective(start.network, examples, self.loss == "squared_error", self)
-        progress, is_partial = start.copy_for(self.solver), isinstance(data, _OneEpoch)
+        progress = start.copy_for(self.solver)
         if self.solver == "lbfgs":
             n_iter = minimise_by_lbfgs(objective, progress)
         else:
@@ -153,26 +154,12 @@ class NetworkModel(Settings, FeatureModel):
             self._show_weights()
         return network
 
-    def _by_blocks(self, table: Encoded, answer: Callable[[Network, Array], Array]) -> Array:
-        """`answer(network, features)` for every row, with few rows' features held at a time."""
-        network, design = self._network(), self.design_
-        if table.n_rows * len(network.weights) < _LEAST_SHARED_WORK or table.n_rows == 1:
-            return answer(network, design.matrix(table))
-        width = design.n_features + self.n_outputs_
-        most = min(_WORK_PER_BLOCK // len(network.weights), _CELLS_PER_BLOCK // width)
-        # An even number of blocks, so that two threads finish together.
-        count = 2 * -(-table.n_rows // (2 * max(most, _LEAST_BLOCK)))
-        blocks = spans(table.n_rows, -(-table.n_rows // count))
-        parts = parallel_map(
-            lambda rows: answer(network, design.matrix(table, rows)), blocks, self._threads
-        )
-        return np.concatenate(parts)
+    def _by_blocks(self, table: Encoded, answer: Answer) -> Array:
+        return answer_by_blocks(answer, self._network(), self.design_, table, self._threads)
 
     def saved_state(self) -> State:
-        progress = replace(self._progress, network=self._network())
-        return (
-            self._design_state() | progress.to_state() | {"n_iter": np.array([self.n_iter_], float)}
-        )
+        progress, n_iter = replace(self._progress, network=self._network()), float(self.n_iter_)
+        return self._design_state() | progress.to_state() | {"n_iter": np.array([n_iter])}
 
     def restore_state(self, state: State) -> None:
         self._restore_design(state)
@@ -183,4 +170,4 @@ class NetworkModel(Settings, FeatureModel):
         return fit_working(self, data, *record)
 
     def _prediction_working(self, row: Encoded) -> Working:
-        return prediction_working(self, row)
+        return prediction_working(self, scanned(row))

@@ -13,6 +13,7 @@ from workings.base.parameters import (
     N_JOBS,
     NONE,
     NOT_NEGATIVE,
+    POSITIVE,
     RANDOM_STATE,
     Rule,
     number,
@@ -35,7 +36,7 @@ def _is_list(value: Any) -> bool:
     return isinstance(value, list | tuple) or (isinstance(value, np.ndarray) and value.ndim > 0)
 
 
-_COUNT, _POSITIVE, _BELOW_ONE = whole(1), number(0, ends="()"), number(0, 1)
+_COUNT, _BELOW_ONE = whole(1), number(0, 1)
 _SIZES = Rule("a list of them", lambda value: _is_list(value) and all(map(_COUNT.accepts, value)))
 _STARTING_WEIGHTS = NONE | Rule("a list with an array for each layer", _is_list)
 
@@ -46,7 +47,7 @@ RULES = {
     "alpha": NOT_NEGATIVE,
     "batch_size": one_of("auto") | _COUNT,
     "learning_rate": one_of("constant", "invscaling", "adaptive"),
-    "learning_rate_init": _POSITIVE,
+    "learning_rate_init": POSITIVE,
     "power_t": NOT_NEGATIVE,
     "max_iter": _COUNT,
     "shuffle": FLAG,
@@ -60,7 +61,7 @@ RULES = {
     "validation_fraction": _BELOW_ONE,
     "beta_1": _BELOW_ONE,
     "beta_2": _BELOW_ONE,
-    "epsilon": _POSITIVE,
+    "epsilon": POSITIVE,
     "n_iter_no_change": _COUNT | number(math.inf, ends="[]")._replace(description="infinity"),
     "max_fun": _COUNT,
     "dropout": _BELOW_ONE,

@@ -10,7 +10,7 @@ from workings.engines.compiling import Array
 from workings.engines.neural.activations import EXP, IDENTITY, RELU, SIGMOID, SOFTMAX, TANH
 from workings.engines.neural.network import Network
 from workings.notices import counted
-from workings.steps.blocks import Block, Formula, Text, left_out
+from workings.steps.blocks import Block, Formula, Text, largest, left_out
 from workings.steps.expressions import Expression, Number, call, chain
 
 DECIMALS = 4
@@ -43,7 +43,7 @@ class Layout:
         inputs, *layers = self.shown
         self.shown = [inputs[:MOST_FEATURES_SHOWN], *(units[:_MOST_UNITS] for units in layers)]
         if ranking is not None:
-            self.shown[-1] = sorted(np.argsort(-ranking, kind="stable")[:_MOST_UNITS].tolist())
+            self.shown[-1] = largest(ranking, _MOST_UNITS)
         del self.levels[_END_LAYERS:-_END_LAYERS]
 
     def name(self, level: int, unit: int) -> str:

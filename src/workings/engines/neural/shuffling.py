@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from workings.engines.compiling import Array, frozen, inline, kernel, unsigned
-from workings.engines.randomness import next_uniform
+from workings.engines.compiling import Array, inline, kernel, unsigned
+from workings.engines.randomness import next_uniform, shuffle
 
 
 @inline
@@ -14,20 +14,15 @@ def random_stream(seed: int, number: int) -> int:
 
 
 @kernel
-def _shuffle(order: Array, rows: Array, seed: int, epochs_before: int) -> None:
-    """Fisher and Yates: each row takes a random place, and the row that was there goes last."""
+def _shuffle_each(order: Array, seed: int, epochs_before: int) -> None:
     for epoch in range(len(order)):
         # Epochs count down from the seed, and dropout's streams count up.
-        stream, own = random_stream(seed, -epochs_before - epoch), order[epoch]
-        for last in range(len(rows)):
-            stream, draw = next_uniform(stream)
-            place = unsigned(int(draw * (last + 1)))
-            own[unsigned(last)] = own[place]
-            own[place] = rows[unsigned(last)]
+        shuffle(order[epoch], random_stream(seed, -epochs_before - epoch))
 
 
-def shuffled(rows: Array, n_epochs: int, seed: int, epochs_before: int) -> Array:
-    """The rows in a new order for each epoch, with shape (epochs, rows)."""
-    order = np.empty((n_epochs, len(rows)), np.intp)
-    _shuffle(order, frozen(rows, np.intp), seed, epochs_before)
+def epoch_orders(rows: Array, n_epochs: int, seed: int | None, epochs_before: int) -> Array:
+    """Shape (epochs, rows). With a seed, each epoch has the rows in a new order."""
+    order = np.tile(rows, (n_epochs, 1))
+    if seed is not None:
+        _shuffle_each(order, seed, epochs_before)
     return order
