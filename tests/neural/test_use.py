@@ -176,6 +176,7 @@ def test_verbose_reports_each_epoch(capsys):
     [
         ("weights_0", np.zeros((4, 3))),
         ("weights_1", np.full((3, 1), np.nan)),
+        ("weights_1", np.full((3, 1), 1e300)),
         ("mean_squares_1", np.full((3, 1), -1.0)),
         ("counts", np.full(5, 1e300)),
         ("losses", np.zeros(0)),

@@ -19,6 +19,7 @@ from workings.neural.settings import Settings
 
 _MEMORIES = {"adam": ("means", "mean_squares"), "sgd": ("velocities",), "lbfgs": ()}
 _COUNTS = ("seed", "n_steps", "n_rows_seen", "n_stalled", "n_slowdowns")
+_LARGEST_WEIGHT = 1e155  # Its square, in the penalty, would not be finite.
 
 
 def write_weights(network: Network, coefs: Any, intercepts: Any, suffix: str) -> None:
@@ -118,6 +119,8 @@ class Progress:
             for name in ("weights", *_MEMORIES[solver])
             for least in [0 if name == "mean_squares" else -math.inf]
         }
+        if max(np.abs(matrix).max() for matrix in saved["weights"]) > _LARGEST_WEIGHT:
+            raise ValueError("its weights are out of range")
         progress = cls(Network.zeros(sizes, hidden, output), 0).copy_for(solver)
         for name, flat in progress.arrays().items():
             for view, matrix in zip(progress.network.matrices(flat), saved[name], strict=True):
