@@ -167,3 +167,11 @@ def test_small_targets_are_fitted_as_closely_as_large_ones():
     X, y = table(200)
     small = wk.SVR(C=1e-9, epsilon=1e-10).fit(X, y * 1e-9).predict(X)
     np.testing.assert_allclose(small * 1e9, wk.SVR().fit(X, y).predict(X), atol=2e-3)
+
+
+@pytest.mark.parametrize("name", ["SVC", "SVR"])
+def test_the_objective_is_as_good_on_rows_wide_enough_for_single_precision(name):
+    X, y = table(900, 300)
+    ours, theirs = (getattr(module, name)().fit(X, y) for module in (wk, svm))
+    mine, peer = (objective(name, fitted, gram(ours, X, X), y) for fitted in (ours, theirs))
+    assert mine >= peer - 1e-7 * abs(peer)
