@@ -58,7 +58,7 @@ def test_an_output_that_overflows_is_an_error(model):
         model.fit(X, AMOUNTS > 0).predict([[1e308, -1e308, 0]])
 
 
-@pytest.mark.parametrize("n_rows", [1, 20_000])
+@pytest.mark.parametrize("n_rows", [1, 60_000])
 def test_a_matrix_is_checked_for_gaps_and_infinity(n_rows):
     model, rows = wk.MLPRegressor(max_iter=2).fit(X, AMOUNTS), np.zeros((n_rows, 3))
     rows[-1, 1] = np.nan

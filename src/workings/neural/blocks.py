@@ -19,16 +19,18 @@ _LEAST_ROWS, _CELLS_PER_BLOCK = 192, 1 << 17
 
 
 def _features(design: Design, table: Encoded, rows: slice) -> Array:
-    """A matrix is searched for infinity here, where the threads share the work."""
-    if isinstance(table.data, list):
+    """A large matrix is searched for infinity here, where the threads share the work."""
+    if table.is_complete or isinstance(table.data, list):
         return design.matrix(table, rows)
     block = table.block(rows)
-    return design.matrix(scanned(Encoded(table.schema, len(block), block, table.is_complete)))
+    return design.matrix(scanned(Encoded(table.schema, len(block), block)))
 
 
 def answer_by_blocks(
     answer: Answer, network: Network, design: Design, table: Encoded, n_jobs: int | None
 ) -> Array:
+    if table.n_rows * design.n_features < _CELLS_PER_BLOCK:
+        table = scanned(table)
     if table.n_rows * len(network.weights) < _LEAST_SHARED_WORK or table.n_rows == 1:
         return answer(network, _features(design, table, EVERY_ROW))
     width = design.n_features + network.sizes[-1]
