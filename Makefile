@@ -2,6 +2,8 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
+KERNEL_TESTS := tests/*/ tests/test_arithmetic.py tests/test_contract.py tests/test_saving.py --ignore tests/files
+
 .PHONY: demo test test-bounds lint bench
 
 demo: $(VENV)/installed
@@ -13,7 +15,7 @@ test: $(VENV)/installed-test
 
 # Kernels do not check their indices. This runs the tests that reach them with the checks on.
 test-bounds: $(VENV)/installed-test
-	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -q -n auto tests/trees tests/bayes tests/test_contract.py tests/test_saving.py
+	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -q -n auto $(KERNEL_TESTS) -k "not scikit_learn_checks"
 
 lint: $(VENV)/installed-lint
 	$(BIN)/ruff check

@@ -23,7 +23,8 @@ table, model = wk.load_sample("penguins").drop_nulls(), wk.{name}()
 X, y = table.drop("year", "species"), table["year" if is_regressor(model) else "species"]
 start = time.perf_counter()
 model.fit(X, y)
-next(getattr(model, use) for use in ("predict", "score", "transform", "fit") if hasattr(model, use))(X)
+uses = "predict", "score", "transform", "fit"
+next(getattr(model, use) for use in uses if hasattr(model, use))(X)
 print(time.perf_counter() - start)
 """
 

@@ -73,6 +73,7 @@ SYNTHETIC = {
     "50k×30, 10 classes": lambda: _classes(50_000, 30, 10),
     "5k×500": lambda: _classes(5_000, 500),
     "friedman 50k×10": lambda: datasets.make_friedman1(50_000, noise=1, random_state=0),
+    "friedman 10k×10": lambda: datasets.make_friedman1(10_000, noise=1, random_state=0),
     "diabetes": lambda: datasets.load_diabetes(return_X_y=True),
     "linear 100k×20": lambda: _linear(100_000, 20),
     "linear 1M×20": lambda: _linear(1_000_000, 20),

@@ -71,11 +71,36 @@ def test_json_results_follow_the_seed(cli):
 
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("form", ["text", "markdown", "latex", "html", "json"])
-def test_steps_of_every_method_in_every_format(cli, method, form):
-    target = "" if "density" in method else "--target play"
-    row = "outlook=sunny,Temperature=cool,humidity=?,windy=true,play=no"
-    result = cli(f"steps {method} sample:weather {target} --row {row} --format {form}")
+def test_steps_of_every_method_in_every_format(cli, method, form, tmp_path):
+    table, tasks = tmp_path / "table.csv", METHODS[method].classes
+    wk.load_sample("weather").with_columns(hours=pl.int_range(14) * 7 % 5 + 0.5).write_csv(table)
+    target = "" if None in tasks else f"--target {'play' if 'classification' in tasks else 'hours'}"
+    row = "outlook=sunny,Temperature=cool,humidity=?,windy=true,play=no,hours=2"
+    result = cli(f"steps {method} {table} {target} --row {row} --format {form}")
     assert (result.status, "outlook" in result.out or "cell" in result.out) == (0, True)
+    assert "[U+" not in result.out.replace("{", "").replace("}", "")
+
+
+def test_train_scales_prints_coefficients_and_takes_infinity(cli):
+    out = cli("train sample:penguins -t sex -m logistic --set C=inf").out
+    assert "odds ratio" in out
+    assert "std. error" in out
+    assert "deviation" not in cli("steps svm sample:penguins -t sex --set scale=false").out
+
+
+def test_predict_keeps_a_models_threshold_and_says_when_it_has_no_probabilities(cli, tmp_path):
+    train, model = "train sample:weather -t play -o", tmp_path / "model"
+    cli(f"{train} {model} -m logistic --set threshold=0.99")
+    rows = json.loads(cli(f"predict {model} sample:weather -p --json").out)
+    assert {row["predicted_play"] for row in rows} == {"no"}
+    assert max(row["p_yes"] for row in rows) > 0.5
+    cli(f"{train} {model} -m svm")
+    assert "--set probability=true" in cli(f"predict {model} sample:weather -p").err
+
+
+def test_a_long_fit_reports_its_progress(cli, monkeypatch):
+    monkeypatch.setattr("workings.cli.terminal._QUIET_SECONDS", 0)
+    assert "progress: Epoch 1: loss" in cli("train sample:weather -t play -m mlp").err
 
 
 def test_steps_prints_the_textbook_posterior(cli):

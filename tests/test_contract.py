@@ -19,16 +19,17 @@ from support import ESTIMATORS, check_formulas, mixed_table, three_classes
 import workings as wk
 from workings.base.estimator import Density
 
-FORESTS = (wk.RandomForestClassifier, wk.RandomForestRegressor)
-NETWORKS = (wk.MLPClassifier, wk.MLPRegressor)
 # Their results depend on which rows are drawn, or on the order in which they come.
-RANDOM = (*FORESTS, *NETWORKS, wk.Perceptron)
-# These stop within `tol` of their optimum, and are cut short on the largest tables.
+RANDOM = (wk.RandomForestClassifier, wk.RandomForestRegressor, wk.Perceptron)
+_KERNEL_MACHINE = {"tol": 1e-12, "max_iter": 4000, "nu": 0.1}
+_NETWORK = {"hidden_layer_sizes": (8,), "learning_rate_init": 0.03, "max_iter": 60}
+# So that those that stop near an optimum reach it, and the slow ones are quick.
 SETTINGS = {
-    **dict.fromkeys((wk.SVC, wk.SVR, wk.OneClassSVM), {"tol": 1e-12, "max_iter": 4000, "nu": 0.1}),  # noqa: RUF024
-    **dict.fromkeys(
-        NETWORKS, {"hidden_layer_sizes": (8,), "learning_rate_init": 0.03, "max_iter": 60}
-    ),
+    wk.SVC: _KERNEL_MACHINE,
+    wk.SVR: _KERNEL_MACHINE,
+    wk.OneClassSVM: _KERNEL_MACHINE,
+    wk.MLPClassifier: _NETWORK,
+    wk.MLPRegressor: _NETWORK,
     wk.Lasso: {"alpha": 0.01},
 }
 # Its numbers are counts, so their size matters and dates make no sense.

@@ -225,3 +225,17 @@ def test_a_splitter_counts_unlabelled_rows_too():
     cv = model_selection.PredefinedSplit([-1] * 6 + [0] * 3 + [-1] * 3)
     result = wk.evaluate(wk.NaiveBayes(), [["a"], ["b"]] * 6, [None, None] + [0, 1] * 5, cv=cv)
     assert result.rows.tolist() == [6, 7, 8]
+
+
+def test_fits_that_stop_short_are_reported_once_and_not_fold_by_fold(penguins):
+    models = {"hasty": wk.LogisticRegression(max_iter=1), "patient": wk.LogisticRegression()}
+    result = wk.compare(*penguins, models)
+    assert "hasty: In 10 of 10 folds: Logistic regression had not converged" in str(result)
+    assert result.evaluations["patient"].caveat is None
+
+
+def test_named_methods_are_scaled_and_the_best_gives_probabilities(penguins):
+    X, y = penguins[0].select("bill_length_mm", "body_mass_g"), penguins[1]
+    result = wk.compare(X, y, ["svm"])
+    assert result.evaluations["svm"].score > wk.evaluate(wk.SVC(), X, y).score + 0.1
+    assert result.best.predict_proba(X).shape == (344, 3)

@@ -48,4 +48,4 @@ def suggestion(wrong: str, choices: Iterable[str]) -> str:
     by_folded = {choice.casefold(): choice for choice in choices}
     if near := difflib.get_close_matches(wrong.casefold(), by_folded, n=1):
         return f"Did you mean {by_folded[near[0]]!r}?"
-    return f"Choose from {listed(list(by_folded.values()), 12)}."
+    return f"Choose from {listed(list(by_folded.values()), 40)}."

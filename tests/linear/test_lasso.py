@@ -9,7 +9,7 @@ from sklearn.exceptions import ConvergenceWarning
 from support import check_formulas, regression_table
 
 import workings as wk
-from workings.engines.linear import lasso
+from workings.engines.linear import wide_lasso
 from workings.linear.paths import held_out_rows
 
 
@@ -36,7 +36,7 @@ def test_the_cost_is_scikit_learns_or_lower(shape, alpha, flags, is_weighted, fo
 
 
 def test_more_weights_in_use_than_one_gram_matrix_holds(monkeypatch):
-    monkeypatch.setattr(lasso, "MOST_COLUMNS", 40)
+    monkeypatch.setattr(wide_lasso, "MOST_COLUMNS", 40)
     X, y = regression_table(600, 150)
     peer = linear_model.Lasso(0.01, tol=1e-10).fit(X, y)
     assert_allclose(wk.Lasso(0.01, tol=1e-9, max_iter=9000).fit(X, y).coef_, peer.coef_, atol=1e-5)

@@ -9,11 +9,14 @@ import pytest
 from scipy import sparse
 from sklearn import svm
 from sklearn.calibration import CalibratedClassifierCV
+from sklearn.compose import TransformedTargetRegressor
 from sklearn.datasets import make_classification
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import log_loss
 from sklearn.model_selection import cross_val_score
-from support import check_formulas
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from support import check_formulas, regression_table
 
 import workings as wk
 from workings.svm import training
@@ -235,3 +238,11 @@ def test_a_bad_saved_array_is_refused(key, value):
     state[key].flat[-1] = value
     with pytest.raises(ValueError, match=r"^its "):
         model.restore_state(state)
+
+
+def test_scaling_standardises_a_regressors_target_too():
+    X, y = regression_table(80, 3)
+    pipeline = make_pipeline(StandardScaler(), svm.SVR(tol=1e-8))
+    peer = TransformedTargetRegressor(pipeline, transformer=StandardScaler()).fit(X, 1e5 * y)
+    check_formulas((model := wk.SVR(scale=True, tol=1e-8)).show_fit(X, 1e5 * y))
+    np.testing.assert_allclose(model.predict(X), peer.predict(X), atol=1)

@@ -100,9 +100,10 @@ class Estimator(BaseEstimator, ABC):
             raise
 
     def check_parameters(self) -> None:
+        defaults = type(self).__init__.__kwdefaults__ or {}
         for name, rule in self._rules.items():
             value = getattr(self, name)
-            if not rule.accepts(value):
+            if value is not defaults.get(name, rule) and not rule.accepts(value):
                 raise ValueError(
                     f"The {name!r} parameter of {type(self).__name__} must be "
                     f"{rule.description}, not {value!r}."

@@ -1,5 +1,6 @@
 """What the models that see a table as a matrix of features share."""
 
+from collections.abc import Iterator
 from typing import Any, ClassVar
 
 import numpy as np
@@ -11,7 +12,7 @@ from workings.engines.compiling import Array
 from workings.notices import listed, warn
 from workings.steps.blocks import Block, Cell, Formula, Step, Table, left_out
 from workings.steps.expressions import Expression, Number
-from workings.table.design import Design, number_columns
+from workings.table.design import Design, nominal_columns, number_columns
 from workings.table.encoded import Encoded
 from workings.table.indicators import NO_FEATURE, Indicators
 from workings.table.schema import Kind, Schema
@@ -65,31 +66,33 @@ class FeatureModel(Estimator):
         }
 
     def _restore_design(self, state: State) -> Design:
-        schema, shape = self.schema_, (len(number_columns(self.schema_)),)
-        columns, features, shares = (
-            saved_array(state, f"indicator_{key}", (state[f"indicator_{key}"].size,), least)
-            for key, least in (("columns", 0), ("features", NO_FEATURE), ("shares", 0))
-        )
-        groups = []
-        for column in map(int, columns):
-            is_nominal = schema[column].kind == Kind.NOMINAL
-            n_slots = 1 + (len(schema[column].levels) if is_nominal else 1)
-            own, features = np.split(features, [n_slots])
-            if (
-                column >= schema.n_columns
-                or len(own) < n_slots
-                or own.max() >= min(len(shares), n_slots)
-            ):
-                raise ValueError("its indicators do not match its columns")
-            own_shares, shares = np.split(shares, [int(own.max()) + 1])
-            groups.append(Indicators(column, is_nominal, own.astype(np.intp), own_shares))
-        means, deviations = (
-            saved_array(state, "means", shape),
-            saved_array(state, "deviations", shape, 0),
-        )
+        shape = (len(number_columns(self.schema_)),)
+        means = saved_array(state, "means", shape)
+        deviations = saved_array(state, "deviations", shape, 0)
         is_scaled, is_centred = map(bool, saved_array(state, "scaling", (2,)))
-        self.design_ = Design(schema, means, deviations, tuple(groups), is_scaled, is_centred)
+        groups = tuple(_saved_indicators(state, self.schema_))
+        self.design_ = Design(self.schema_, means, deviations, groups, is_scaled, is_centred)
         return self.design_
+
+
+def _saved_indicators(state: State, schema: Schema) -> Iterator[Indicators]:
+    columns, features, shares = (
+        saved_array(state, f"indicator_{key}", (state[f"indicator_{key}"].size,), least)
+        for key, least in (("columns", 0), ("features", NO_FEATURE), ("shares", 0))
+    )
+    nominal, positions = set(nominal_columns(schema)), list(map(int, columns))
+    mismatch = ValueError("its indicators do not match its columns")
+    if positions != sorted(nominal | set(positions)) or columns.max(initial=0) >= schema.n_columns:
+        raise mismatch
+    for column in positions:
+        n_slots = 1 + (len(schema[column].levels) if column in nominal else 1)
+        own, features = np.split(features, [n_slots])
+        if len(own) < n_slots or own.max() >= min(len(shares), n_slots):
+            raise mismatch
+        if (own % 1).any() or (column not in nominal and own[0] != NO_FEATURE):
+            raise mismatch
+        own_shares, shares = np.split(shares, [int(own.max()) + 1])
+        yield Indicators(column, column in nominal, own.astype(np.intp), own_shares)
 
 
 def design_conventions(design: Design) -> list[str]:

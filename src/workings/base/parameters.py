@@ -84,6 +84,11 @@ CLASS_WEIGHTS = Rule(
 )
 
 
+def is_changed(value: object, default: object) -> bool:
+    """For refusing a parameter that would be ignored. The default is not an array."""
+    return isinstance(value, list | tuple | np.ndarray) or value != default
+
+
 def draw_seeds(random_state: Any, count: int) -> Array:
     """Seeds for independent streams. As in scikit-learn, None draws on NumPy's global state."""
     if not _is_whole(random_state):

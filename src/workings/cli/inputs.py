@@ -2,6 +2,7 @@
 
 import ast
 import csv
+import math
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -24,7 +25,7 @@ from workings.table.target import Task, read_target
 _SAMPLE = "sample:"
 _DELIMITER_NAMES = {"tab": "\t", r"\t": "\t", "space": " "}
 _FLAGS = Options(as_flags=True)
-_WORDS = {"none": None, "true": True, "false": False}
+_WORDS = {"none": None, "true": True, "false": False, "inf": math.inf}
 
 
 def split_list(text: str) -> list[str]:

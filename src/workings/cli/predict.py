@@ -15,21 +15,27 @@ if TYPE_CHECKING:
 
 
 def _results(model: Any, table: "pl.DataFrame", with_probabilities: bool) -> "dict[str, Any]":
+    import numpy as np
+
+    if with_probabilities and not hasattr(model, "predict_proba"):
+        advice = " Train it with --set probability=true." * hasattr(model, "probability")
+        raise ValueError(
+            "--probabilities needs a classifier that gives them, "
+            f"and this {type(model).__name__} does not.{advice}"
+        )
     if not hasattr(model, "predict"):
-        return {"log_density": model.score_samples(table)}
-    name = f"predicted_{model.target_name_}"
-    if not hasattr(model, "predict_proba"):
-        if with_probabilities:
-            raise ValueError(
-                "--probabilities needs a classifier, and this model predicts a number."
-            )
-        return {name: model.predict(table)}
-    probabilities = model.predict_proba(table)
-    results = {name: model.classes_[probabilities.argmax(axis=1)].tolist()}
+        if hasattr(model, "score_samples"):
+            return {"log_density": model.score_samples(table)}
+        return dict(
+            zip(model.get_feature_names_out(), np.asarray(model.transform(table)).T, strict=True)
+        )
+    predictions = model.predict(table)
+    name = f"predicted_{model.target_name_}" if model._task else "prediction"
+    results = {name: predictions.tolist() if predictions.dtype == object else predictions}
     if with_probabilities:
+        columns = model.predict_proba(table).T
         results |= {
-            f"p_{label}": column
-            for label, column in zip(model.classes_, probabilities.T, strict=True)
+            f"p_{label}": column for label, column in zip(model.classes_, columns, strict=True)
         }
     return results
 

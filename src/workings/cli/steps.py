@@ -39,16 +39,14 @@ def steps(
     method: Annotated[
         str,
         typer.Argument(
-            metavar="METHOD",
-            help="id3, c45, tree, pruned-tree, random-forest, naive-bayes, multinomial-nb, "
-            "joint-bayes, naive-density or joint-density.",
+            metavar="METHOD", help="Such as id3, naive-bayes, linear, perceptron or svm."
         ),
     ],
     file: arguments.File,
     target: Annotated[
         str | None,
         typer.Option(
-            "--target", "-t", metavar="COLUMN", help="The column to predict. Not for densities."
+            "--target", "-t", metavar="COLUMN", help="The column to predict, if there is one."
         ),
     ] = None,
     row: Annotated[

@@ -2,6 +2,7 @@
 
 import io
 import json
+import logging
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -29,17 +30,41 @@ def print_json(value: Any) -> None:
     print(json.dumps(value, indent=2, allow_nan=False))
 
 
+class _Listener(logging.Handler):
+    def __init__(self, show: Callable[[str], object]) -> None:
+        super().__init__()
+        self._show = show
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self._show(record.getMessage())
+
+
 @contextmanager
-def progress(what: str) -> Iterator[Callable[[str, int, int], None]]:
+def fit_progress(what: str) -> Iterator[None]:
+    """Show what one long fit reports."""
+    logger = logging.getLogger("workings.progress")
+    with progress(what) as report:
+        listener = _Listener(lambda message: report(message, 0, None))
+        logger.setLevel(logging.INFO)
+        logger.addHandler(listener)
+        try:
+            yield
+        finally:
+            logger.removeHandler(listener)
+            logger.setLevel(logging.NOTSET)
+
+
+@contextmanager
+def progress(what: str) -> Iterator[Callable[[str, int, int | None], None]]:
     """A bar on a terminal. Elsewhere, a line now and then if the work is long."""
     if not sys.stderr.isatty():
         due = time.monotonic() + _QUIET_SECONDS
 
-        def log(name: str, done: int, total: int) -> None:
+        def log(name: str, done: int, total: int | None) -> None:
             nonlocal due
             if time.monotonic() >= due:
                 due = time.monotonic() + _SECONDS_BETWEEN_LINES
-                notice(f"{done} of {total} fits done, now {name}", "progress")
+                notice(f"{done} of {total} fits done, now {name}" if total else name, "progress")
 
         yield log
         return

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import typer
 
 from workings.cli import arguments
-from workings.cli.terminal import notice, print_json, progress
+from workings.cli.terminal import fit_progress, notice, print_json
 
 
 @arguments.reads_a_file
@@ -14,7 +14,7 @@ def train(
     target: arguments.Target,
     save: arguments.Save = None,
     method: Annotated[
-        str, typer.Option("--model", "-m", metavar="METHOD", help="Such as c45 or naive-bayes.")
+        str, typer.Option("--model", "-m", metavar="METHOD", help="Such as c45, logistic or svm.")
     ] = "random-forest",
     settings: arguments.Settings = None,
     task: arguments.TaskOption = None,
@@ -31,13 +31,16 @@ def train(
     from workings.evaluation.trial import USUAL_METRICS
     from workings.notices import counted
     from workings.steps.blocks import printable
+    from workings.table.encoding import learn_table
 
     inputs.check_output(save, file)
     lesson = inputs.read_lesson(
         file, reading, target, task or find_method(method).only_task, keep, weight
     )
-    model = inputs.configured(build_method(method, lesson.task), settings, seed)
-    with progress(f"fitting {method}"):
+    model = inputs.configured(
+        build_method(method, lesson.task, learn_table(lesson.X)), settings, seed
+    )
+    with fit_progress(f"fitting {method}"):
         model.fit(lesson.X, lesson.y, lesson.weights)
         score = model.score(lesson.X, lesson.y, lesson.weights)
     if save is None:
@@ -60,6 +63,8 @@ def train(
     )
     if hasattr(model, "tree_"):
         print("", model.to_text(None if model.get_n_leaves() <= 40 else 3), "", sep="\n")
+    elif hasattr(model, "summary"):
+        print("", model.summary(), "", sep="\n")
     print(
         f"{'R²' if metric == 'r2' else 'Accuracy'} on those same rows: {score:.4f}. For new rows, "
         "see `workings compare`."

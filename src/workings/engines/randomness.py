@@ -1,6 +1,6 @@
 """A random stream for kernels (SplitMix64). Each task owns its state, so threads share nothing."""
 
-from workings.engines.compiling import Array, inline, subroutine, unsigned
+from workings.engines.compiling import Array, inline, kernel, subroutine, unsigned
 
 _STEP = unsigned(0x9E3779B97F4A7C15)
 _FIRST_MIXER = unsigned(0xBF58476D1CE4E5B9)
@@ -25,3 +25,9 @@ def shuffle(items: Array, state: int) -> int:
         here, other = unsigned(last), unsigned(int(uniform * (last + 1)))
         items[here], items[other] = items[other], items[here]
     return state
+
+
+@kernel
+def reshuffle(items: Array, state: Array) -> None:
+    """For Python to call. `state` holds one seed, which moves on."""
+    state[0] = shuffle(items, state[0])

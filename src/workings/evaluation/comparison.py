@@ -81,6 +81,7 @@ class Comparison:
                 "ties_best": name in tied,
                 "fit_seconds": result.fit_seconds,
                 "error": None,
+                "caveat": result.caveat,
             }
             for name, result in self.evaluations.items()
         ]
@@ -95,7 +96,9 @@ class Comparison:
         import polars as pl
 
         return pl.DataFrame(
-            self.to_records(), schema_overrides={"error": pl.String}, infer_schema_length=None
+            self.to_records(),
+            schema_overrides={"error": pl.String, "caveat": pl.String},
+            infer_schema_length=None,
         )
 
     def _verdict(self) -> str:
@@ -125,6 +128,11 @@ class Comparison:
             Table(["model", names[0], "95% interval", names[1], "fit (s)"], rows)
         ]
         blocks += [Text(f"{name} failed: {error}") for name, error in self.errors.items()]
+        blocks += [
+            Text(f"{name}: {result.caveat}")
+            for name, result in self.evaluations.items()
+            if result.caveat
+        ]
         guess = "commonest class" if self.task == "classification" else "mean"
         method = f"Scored by {best.method}. The baseline always predicts the {guess}."
         return Working(self.subject, [method], [Step("Ranking", [*blocks, Text(self._verdict())])])
@@ -234,7 +242,10 @@ def compare(
     )
     if named is None:
         named = default_models(trial.data.table, trial.task)
-    named = {n: build_method(m, trial.task) if isinstance(m, str) else m for n, m in named.items()}
+    named = {
+        name: build_method(model, trial.task, trial.data.table) if isinstance(model, str) else model
+        for name, model in named.items()
+    }
     if not named or BASELINE in named:
         raise ValueError(
             f"There must be a model that suits this table, and none named {BASELINE!r}."
@@ -259,5 +270,8 @@ def compare(
     ranked = sorted((evaluations | {BASELINE: baseline}).items(), key=lambda item: -item[1].score)
     best_name = next(name for name, _ in ranked if name != BASELINE)
     report(best_name, planned - 1, planned)
-    best = trial.fit_on_all(named[best_name])
+    winner = named[best_name]
+    if not any(winner is model for model in given) and hasattr(winner, "probability"):
+        winner.set_params(probability=True)  # It changes no prediction, so the folds did without.
+    best = trial.fit_on_all(winner)
     return Comparison(best, best_name, trial.task, dict(ranked), errors, _subject(trial))

@@ -40,6 +40,8 @@ class Evaluation:
         The median time to fit one fold.
     method : str
         How the rows were split.
+    caveat : str or None
+        How many fits stopped short of their optimum, and what the first said.
     """
 
     task: Task
@@ -53,6 +55,7 @@ class Evaluation:
     predictions: Array
     fit_seconds: float
     method: str
+    caveat: str | None
     test_per_train: float = field(compare=False)
 
     def __repr__(self) -> str:
@@ -62,7 +65,7 @@ class Evaluation:
             f"{self.task.capitalize()}, by {self.method}\n"
             f"{METRIC_NAMES.get(self.metric, self.metric)} {self.score:.4f}{interval}; "
             f"baseline {self.baseline:.4f}"
-        )
+        ) + (f"\n{self.caveat}" if self.caveat else "")
 
 
 def _scores(trial: Trial, outcomes: list[Outcome]) -> tuple[float, Array, dict[str, float]]:
@@ -105,6 +108,7 @@ def summarise(trial: Trial, outcomes: list[Outcome], baseline: float | None) -> 
 
     order, data = np.argsort(rows, kind="stable"), trial.data
     predictions = np.concatenate([outcome.predictions for outcome in outcomes])[order]
+    said = [outcome.unconverged for outcome in outcomes if outcome.unconverged]
     return Evaluation(
         trial.task,
         metric,
@@ -117,6 +121,7 @@ def summarise(trial: Trial, outcomes: list[Outcome], baseline: float | None) -> 
         predictions if data.target.classes is None else data.target.classes[predictions],
         statistics.median(outcome.fit_seconds for outcome in outcomes),
         trial.folds.description,
+        f"In {len(said)} of {len(outcomes)} folds: {said[0]}" if said else None,
         len(test) / len(train),
     )
 

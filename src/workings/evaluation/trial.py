@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.utils import _safe_indexing
 
+from workings.base.convergence import collecting_unconverged
 from workings.base.estimator import Estimator, class_positions
 from workings.engines.compiling import Array
 from workings.engines.threads import parallel_map
@@ -30,6 +31,7 @@ class Outcome(NamedTuple):
     predictions: Array  # Numbers, or positions among the whole table's classes.
     score: float | None  # From a scikit-learn scorer, if one was asked for.
     fit_seconds: float
+    unconverged: str | None = None  # What the fit said, if it stopped short.
 
 
 def _is_ours(model: Any) -> bool:
@@ -112,7 +114,8 @@ class Trial:
     def _try_fold(self, model: Any, split: Split) -> Outcome:
         classes, started = self.data.target.classes, time.perf_counter()
         if _is_ours(model):
-            model.fit_encoded(self.data.fold(split.train))
+            with collecting_unconverged() as said:
+                model.fit_encoded(self.data.fold(split.train))
             seconds = time.perf_counter() - started
             predictions = model.predict_encoded(
                 self.data.table.take(split.test).in_schema(model.schema_)
@@ -121,12 +124,14 @@ class Trial:
                 predictions = class_positions(model.classes_, classes)[predictions]
         else:
             X, y, weights = self._raw(split.train)
-            model.fit(X, y, **weights)
+            with collecting_unconverged() as said:
+                model.fit(X, y, **weights)
             seconds = time.perf_counter() - started
             predictions = np.asarray(model.predict(self._raw(split.test)[0])).reshape(-1)
             if classes is not None:
                 predictions = class_positions(predictions, classes)
-        return Outcome(split.test, predictions, self._score(model, split.test), seconds)
+        score = self._score(model, split.test)
+        return Outcome(split.test, predictions, score, seconds, said[0] if said else None)
 
     def _score(self, model: Any, rows: Array) -> float | None:
         if self._scorer is None:

@@ -1,4 +1,4 @@
-"""The workings of logistic regression and the linear SVM, and of any linear prediction of a class."""
+"""The workings of logistic regression, the linear SVM, and any linear prediction of a class."""
 
 from typing import Any
 
@@ -51,9 +51,11 @@ def _losses_step(model: Any, data: TrainingData, masses: Array | None) -> Step:
         [*rows, ["mean", "", "", *map(Number, means.values())]],
     )
     formulas = (
-        "With y = ±1: squared is ½(z − y)², cross-entropy is ln(1 + exp(−y·z)), and hinge is max(0, 1 − y·z)."
+        "With y = ±1: squared is ½(z − y)², cross-entropy is ln(1 + exp(−y·z)), "
+        "and hinge is max(0, 1 − y·z)."
         if is_single
-        else "Cross-entropy is −ln of the softmax of the row's class. Squared, ½(z − y)², and hinge, max(0, 1 − y·z), "
+        else "Cross-entropy is −ln of the softmax of the row's class. Squared, ½(z − y)², "
+        "and hinge, max(0, 1 − y·z), "
         "are summed over the classes, with y = 1 for the row's own and −1 for the others."
     )
     return Step("The losses", [Text(formulas), table, *left_out(data.n_rows, len(rows), "rows")])
@@ -81,17 +83,22 @@ def signs_convention(model: Any) -> str:
         return (
             "Each class has a score z = w·x + b, with y = 1 for its own rows and −1 for the rest."
         )
-    return f"The score is z = w·x + b, with y = 1 for {model.classes_[-1]} and −1 for {model.classes_[0]}."
+    return (
+        "The score is z = w·x + b, "
+        f"with y = 1 for {model.classes_[-1]} and −1 for {model.classes_[0]}."
+    )
 
 
 def logistic_working(model: Any, data: TrainingData, descent: Descent | None) -> Working:
     penalty = f" + 1/(2CN)·Σw², with C = {model.C:g}" if model._is_penalised else ""
     output = (
-        "Each class has a score z = w·x + b and an output y = exp(z)/Σ exp(z). Its target t is 1 for its own rows, and otherwise 0."
+        "Each class has a score z = w·x + b and an output y = exp(z)/Σ exp(z). "
+        "Its target t is 1 for its own rows, and otherwise 0."
         if model._n_outputs > 1
-        else f"The score is z = w·x + b, and y = 1/(1 + exp(−z)) is the probability of {model.classes_[-1]}, whose target t is 1."
+        else "The score is z = w·x + b, and y = 1/(1 + exp(−z)) is the probability of "
+        f"{model.classes_[-1]}, whose target t is 1."
     )
-    conventions = [f"{output} The cost is J = mean cross-entropy{penalty}, in natural logs."]
+    conventions = [output, f"The cost is J = mean cross-entropy{penalty}, in natural logs."]
     if descent is not None:
         conventions += descent_working.conventions(model)
         steps = descent_working.descent_steps(
@@ -100,7 +107,8 @@ def logistic_working(model: Any, data: TrainingData, descent: Descent | None) ->
     else:
         costs = shared.costs_step(model.cost_history_, "step", "steps")
         how = Text(
-            "From zero weights, each step is −H⁻¹·∇J, with H the Hessian or an estimate of it. For steps to follow by hand, use solver='gd'."
+            "From zero weights, each step is −H⁻¹·∇J, with H the Hessian or an estimate of it. "
+            "For steps to follow by hand, use solver='gd'."
         )
         steps = [
             Step(
@@ -156,12 +164,15 @@ def margin_working(model: Any, data: TrainingData) -> Working:
     for output, name in enumerate(names):
         blocks += _margin_blocks(model, data, output, name, scores[:, output])
     bias = " + b²" if model.intercept_scaling == 1 else f" + (b/{model.intercept_scaling:g})²"
-    cost = f"It minimises ½(Σw²{bias * model.fit_intercept}) + C·Σξ{'²' * (model.loss != 'hinge')}, with C = {model.C:g}."
+    cost = (
+        f"It minimises ½(Σw²{bias * model.fit_intercept}) + C·Σξ{'²' * (model.loss != 'hinge')}, "
+        f"with C = {model.C:g}."
+    )
     return fit_working(
         model,
         "Linear SVM",
         data,
-        [f"{signs_convention(model)} {cost}"],
+        [signs_convention(model), cost],
         [],
         [Step("Margin and slacks", blocks)],
     )
@@ -210,13 +221,16 @@ def row_working(model: Any, row: Encoded) -> Working:
     elif hasattr(model, "threshold"):
         rule = f"{classes[-1]} is predicted if its probability is above {model.threshold:g}."
     else:
-        rule = f"sign(z) decides: {classes[-1]} if z {'≥' if model._threshold else '>'} 0, and otherwise {classes[0]}."
+        rule = (
+            f"sign(z) decides: {classes[-1]} if z {'≥' if model._threshold else '>'} 0, "
+            f"and otherwise {classes[0]}."
+        )
     if hasattr(model, "predict_proba") and len(classes) > 1:
         blocks += _probabilities(model, row, scores, outputs, winner)
     blocks.append(Text(f"Prediction: {model.target_name_} = {classes[winner]}."))
     title = f"{type(model).__name__}: predicting {model.target_name_} for one row"
     return Working(
         title,
-        [f"The weights are in the original units. {rule}"],
+        [*shared.units_convention(model), rule],
         [*steps, Step("The class", blocks)],
     )

@@ -15,6 +15,7 @@ from workings.base.parameters import (
     POSITIVE,
     RANDOM_STATE,
     draw_seeds,
+    is_changed,
     one_of,
     whole,
 )
@@ -22,9 +23,10 @@ from workings.engines import losses
 from workings.engines.compiling import Array, frozen
 from workings.engines.linear.cost import Cost
 from workings.engines.linear.curvature import GREATEST_CURVATURE
-from workings.engines.linear.descent import Stride, take_steps, whole_step
+from workings.engines.linear.descent import Stride, take_all_steps, take_steps, whole_step
 from workings.engines.linear.rows import squared_lengths
 from workings.engines.linear.vectors import dot
+from workings.engines.randomness import reshuffle
 from workings.engines.threads import stop_if_cancelled
 from workings.linear.training import Training
 from workings.notices import counted
@@ -47,8 +49,7 @@ _ONLY_FOR_DESCENT = {
 _USUAL_BATCH = 32
 _STEPS_KEPT, _MOST_WEIGHTS_KEPT = 6, 1 << 16
 _DIVERGED = 1e6  # Times the starting cost.
-_WORK_PER_CALL = 1 << 26
-_POWER_STEPS = 8
+_POWER_STEPS = 6
 
 
 class Move(NamedTuple):
@@ -115,12 +116,9 @@ class Descent:
         self.n_steps += -(-len(order) // batch_size)
         while len(order) and self._is_keeping:
             rows, order, before = order[:batch_size], order[batch_size:], self.weights.copy()
-            gradient = take_steps(self.weights, self.cost, rows, stride)
-            self.moves.append(Move(rows, before, gradient, rate, self.weights.copy()))
-        per_call = batch_size * (_WORK_PER_CALL // (batch_size * self.weights.size) + 1)
-        for first in range(0, len(order), per_call):
-            stop_if_cancelled()
-            take_steps(self.weights, self.cost, order[first : first + per_call], stride)
+            gradient = take_steps(self.weights, self.cost.problem, rows, stride)
+            self.moves.append(Move(rows.copy(), before, gradient, rate, self.weights.copy()))
+        take_all_steps(self.weights, self.cost.problem, order, stride)
 
 
 def uses_descent(model: Any) -> bool:
@@ -130,7 +128,7 @@ def uses_descent(model: Any) -> bool:
     if model.solver in DESCENT_SOLVERS:
         return True
     for name, default in _ONLY_FOR_DESCENT.items():
-        if not np.array_equal(getattr(model, name), default):
+        if is_changed(getattr(model, name), default):
             raise ValueError(
                 f"{name} is for gradient descent. Set solver to 'gd', 'minibatch' or 'sgd'."
             )
@@ -172,7 +170,7 @@ def _diverged(model: Any, descent: Descent, rate: float, safe: float) -> ValueEr
 
 
 def descend(model: Any, training: Training, cost: Cost, limit: float = 0.0) -> Descent:
-    """Stop when the gradient promises a fall of under `tol` of the cost, whatever the columns' units.
+    """Stop when the gradient promises a fall of under `tol` of the cost, in any units.
 
     An automatic rate for batches is halved after each pass that does not lower the cost.
     """
@@ -187,7 +185,7 @@ def descend(model: Any, training: Training, cost: Cost, limit: float = 0.0) -> D
         limit,
         training.start(model.coef_init, model.intercept_init, cost.zero_weights(), n_outputs),
     )
-    random, costs = np.random.default_rng(draw_seeds(model.random_state, 1)), descent.costs
+    order, seed, costs = np.arange(n_rows), draw_seeds(model.random_state, 1), descent.costs
     gradient, max_iter = descent.measure(), model.max_iter or 1000
     bound = _DIVERGED * max(costs[0], cost.at(cost.zero_weights())[0])
     for _ in range(max_iter):
@@ -195,7 +193,8 @@ def descend(model: Any, training: Training, cost: Cost, limit: float = 0.0) -> D
         if batch_size is None:
             descent.step_on_all(gradient, rate)
         else:
-            order = random.permutation(n_rows) if model.shuffle else np.arange(n_rows)
+            if model.shuffle:
+                reshuffle(order, seed)
             # Rows of a short last batch would count for more, which no smaller rate would cure.
             n_spare = n_rows % batch_size * is_automatic
             descent.steps_on_batches(order[: n_rows - n_spare], batch_size, rate)
@@ -219,6 +218,7 @@ def descend(model: Any, training: Training, cost: Cost, limit: float = 0.0) -> D
     elif model.tol is not None:
         advice = "" if training.design.is_scaled else ", or set scale=True"
         warn_unconverged(
-            f"Gradient descent had not converged after {counted(max_iter, 'pass', 'passes')}. Raise max_iter{advice}."
+            f"Gradient descent had not converged after {counted(max_iter, 'pass', 'passes')}. "
+            f"Raise max_iter{advice}."
         )
     return descent

@@ -21,11 +21,11 @@ _KINDS = {"gd": "all the rows", "minibatch": "a batch of rows", "sgd": "one row"
 
 def conventions(model: Any) -> list[str]:
     order = "shuffled for each pass" if model.shuffle else "taken in order"
+    penalty = ", plus the slope of the penalty" * bool(model._is_penalised)
     return [
-        f"Each step uses {_KINDS[model.solver]}: w ← w − rate·∂J/∂w, where ∂J/∂w is the mean of (y − t)·x"
-        + ", plus the slope of the penalty" * bool(model._is_penalised)
-        + "."
-        + f" Rows are {order}." * (model.solver != "gd")
+        f"Each step is w ← w − rate·∂J/∂w, and uses {_KINDS[model.solver]}.",
+        f"∂J/∂w is the mean of (y − t)·x{penalty}.",
+        *[f"Rows are {order}."] * (model.solver != "gd"),
     ]
 
 

@@ -17,6 +17,7 @@ from workings.base.parameters import (
     RANDOM_STATE,
     Rule,
     draw_seeds,
+    is_changed,
     one_of,
     whole,
 )
@@ -30,7 +31,10 @@ from workings.table.encoded import Encoded
 from workings.table.training import TrainingData
 
 DEGREE = Rule("a whole number from 1 to 30", lambda value: whole(1).accepts(value) and value <= 30)
-_DEFAULTS = {"polynomial": {"degree": 2, "coef0": None}, "radial": {"centres": 20, "gamma": "auto"}}
+_DEFAULTS: dict[str, dict[str, object]] = {
+    "polynomial": {"degree": 2, "coef0": None},
+    "radial": {"centres": 20, "gamma": "auto"},
+}
 
 
 class FeatureMap(TransformerMixin, Unsupervised, FeatureModel):
@@ -50,7 +54,7 @@ class FeatureMap(TransformerMixin, Unsupervised, FeatureModel):
         The centres in the original units, or the most to choose: evenly spaced for one column, and
         otherwise different rows at random.
     gamma : float or "auto", default="auto"
-        By default 1/(2d²), where d² is the mean squared distance from a centre to the nearest other.
+        By default 1/(2d²), where d² is the mean squared distance between nearest centres.
     random_state : int, optional
     scale, n_jobs
         As for `LinearRegression`.
@@ -151,7 +155,7 @@ class FeatureMap(TransformerMixin, Unsupervised, FeatureModel):
     def _learn(self, data: TrainingData) -> None:
         for kind, defaults in _DEFAULTS.items():
             for name, default in defaults.items():
-                if kind != self.kind and not np.array_equal(getattr(self, name), default):
+                if kind != self.kind and is_changed(getattr(self, name), default):
                     raise ValueError(f"{name} is for kind={kind!r}.")
         self._learn_design(data)
         self._mapping = (

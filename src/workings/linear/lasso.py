@@ -11,6 +11,7 @@ from workings.engines import losses
 from workings.engines.compiling import Array
 from workings.engines.linear import lasso
 from workings.engines.linear.cross_products import CrossProducts
+from workings.engines.linear.wide_lasso import FEW_COLUMNS, MOST_COLUMNS, WideLasso
 from workings.linear.least_squares import Equations, Scatter
 from workings.linear.line import Line
 from workings.linear.paths import Path, fold_errors, held_out_rows, is_choice, lasso_alphas
@@ -105,8 +106,8 @@ class Lasso(PenalisedRegressor):
         if not self._is_penalised:
             return self._solve_squares(self._equations(data), 0.0)
         # One Gram matrix serves a whole path, but for one penalty most of a large one goes unused.
-        most = min(data.n_rows, lasso.MOST_COLUMNS) if is_choice(self.alpha) else 0
-        most = max(most, lasso.FEW_COLUMNS)
+        most = min(data.n_rows, MOST_COLUMNS) if is_choice(self.alpha) else 0
+        most = max(most, FEW_COLUMNS)
         equations = self._plain_equations(data, most)
         if equations is None:
             training = self._training(data, centre=True)
@@ -136,12 +137,12 @@ class Lasso(PenalisedRegressor):
         self._keep(equations.line(found.weights, centres), found, goal, mass)
 
     def _by_working_sets(self, training: Training) -> None:
-        whole = lasso.WideLasso(
+        whole = WideLasso(
             training.matrix,
             training.cost(losses.SQUARED, 1, 0, self._threads),
             training.design.feature_deviations,
         )
-        goal, weights = self._goal(whole.total_squares), np.zeros(len(training.origin))
+        goal = self._goal(whole.total_squares)
         if is_choice(self.alpha):
             alphas = lasso_alphas(self.alpha, whole.largest_pull / training.total_mass, True)
             errors = sum(
@@ -149,7 +150,7 @@ class Lasso(PenalisedRegressor):
                 for rows in self._held_out(len(training.targets))
             )
             self._choose(Path(alphas, np.divide(errors, training.total_mass)))
-        found = whole.solve(self.alpha_ * training.total_mass, goal, weights)
+        found = whole.solve(self.alpha_ * training.total_mass, goal)
         line = line_from(
             training.design,
             found.weights[None],
@@ -166,7 +167,7 @@ class Lasso(PenalisedRegressor):
         rest = replace(training, masses=masses.copy())
         assert rest.masses is not None
         rest.masses[rows] = 0
-        part = lasso.WideLasso(
+        part = WideLasso(
             rest.matrix,
             rest.cost(losses.SQUARED, 1, 0, self._threads),
             rest.design.feature_deviations,
@@ -186,6 +187,7 @@ class Lasso(PenalisedRegressor):
         )
         if found.gap > goal.gap and self.tol is not None:
             warn_unconverged(
-                f"The lasso had not converged after {counted(self.max_iter, 'sweep')}: its cost may be "
+                f"The lasso had not converged after {counted(self.max_iter, 'sweep')}: "
+                "its cost may be "
                 f"{self.dual_gap_:.3g} above the least. Raise max_iter or alpha."
             )

@@ -40,7 +40,7 @@ class Equations(NamedTuple):
         if n_columns <= max(n_rows, FEW_COLUMNS):
             return cls.of_features(training, n_jobs)
         centres = (training.design.feature_means - training.shift) * training.has_intercept
-        space = row_space(training.matrix, centres)
+        space = row_space(training.matrix, centres, n_jobs)
         rotated = replace(training, matrix=space.coordinates, shift=training.shift + centres)
         return cls.of_features(rotated, n_jobs)._replace(to_weights=space.to_weights)
 
@@ -88,7 +88,8 @@ class Scatter(NamedTuple):
         explained = (
             1 - solution.squared_error / solution.total_squares if solution.total_squares else 1.0
         )
-        null_space = np.vstack([solution.null_space, np.zeros(solution.null_space.shape[1])])
+        null_space = np.zeros((n_columns + 1, n_columns - rank))
+        null_space[:-1] = solution.null_space
         return cls(freedom, deviation, explained, root, null_space)
 
     def errors(self, line: Line) -> Array:

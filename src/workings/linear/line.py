@@ -11,13 +11,13 @@ from workings.base.estimator import State
 from workings.base.saving import saved_array
 from workings.engines.compiling import Array, frozen
 from workings.engines.linear.rows import Rows, task_spans, with_constant
-from workings.engines.linear.scoring import scores_of, zero_weights
+from workings.engines.linear.scoring import score_width, write_scores, zero_weights
 from workings.engines.threads import parallel_map
 from workings.table.design import Design
 from workings.table.encoded import Encoded
 from workings.table.encoding import scanned
 
-_MOST_SCORES, _MOST_COPIED_CELLS = 1 << 16, 1 << 17  # For one task to hold at once.
+_MOST_SCORES, _MOST_COPIED_CELLS = 1 << 17, 1 << 17  # For one task to hold at once.
 
 
 @dataclass(frozen=True)
@@ -70,54 +70,64 @@ class Line:
     @cached_property
     def _effects(self) -> list[Array]:
         """For each column with indicators, what each level adds to the scores."""
-        padding = [(0, self._for_dense[1].shape[1] - len(self.biases)), (0, 0)]
+        padding = [(0, score_width(len(self.biases)) - len(self.biases)), (0, 0)]
         by_feature = np.pad(self.weights, padding).T
         return [group.effects(by_feature[features]) for group, features in self.design.groups()]
 
-    def _of_numbers(self, rows: Rows) -> Array | None:
-        """None if any value was missing or infinite, which always shows in the scores."""
-        origin, weights = self._for_sparse if rows.is_sparse else self._for_dense
-        scores = scores_of(rows, slice(0, rows.n_rows), origin, weights)
-        return scores if np.isfinite(scores).all() else None
+    def _write_numbers(self, scores: Array, rows: Rows) -> bool:
+        """False if any value was missing or infinite, which always shows in the scores."""
+        return write_scores(
+            scores, rows, 0, *(self._for_sparse if rows.is_sparse else self._for_dense)
+        )
 
-    def _scores(self, table: Encoded, span: slice) -> Array:
+    def _write(self, scores: Array, table: Encoded, span: slice) -> None:
         design = self.design
         if table.is_sparse and design.indicators:
-            return self._scores(table.densified(span), slice(0, span.stop - span.start))
-        if table.is_sparse:
-            scores = self._of_numbers(Rows.of_sparse_span(table.data, span))
-        else:
-            scores = self._of_numbers(Rows.of(table.block(span, design.numbers)))
-        if scores is None:
+            table, span = table.densified(span), slice(0, len(scores))
+        rows = (
+            Rows.of_sparse_span(table.data, span)
+            if table.is_sparse
+            else Rows.of(table.block(span, design.numbers))
+        )
+        if not self._write_numbers(scores, rows):
             part = scanned(table.take(np.arange(span.start, span.stop)))
-            scores = self._of_numbers(Rows.of(design.filled_numbers(part)))
-        if scores is None:
-            raise ValueError("A row's values are so large that its score overflows.")
+            if not self._write_numbers(scores, Rows.of(design.filled_numbers(part))):
+                raise ValueError("A row's values are so large that its score overflows.")
         for group, effects in zip(design.indicators, self._effects, strict=True):
             scores += effects.take(group.slots(table.column(group.column)[span]), axis=0)
-        return scores
+
+    def _spans(self, table: Encoded) -> list[slice]:
+        data, n_outputs = table.data, len(self.biases)
+        cells = data.nnz / table.n_rows if table.is_sparse else table.schema.n_columns
+        most_rows = _MOST_SCORES // n_outputs
+        is_ready = not isinstance(data, list) and data.dtype == np.float64
+        if not (is_ready and (table.is_sparse or data.flags.c_contiguous)):
+            most_rows = min(most_rows, int(_MOST_COPIED_CELLS / (cells + 1)))
+        work = (cells + 4) * (n_outputs + 4) * (1 + 2 * table.is_sparse)
+        return task_spans(table.n_rows, work / 2, most_rows=most_rows)
 
     def for_each_span(
         self, table: Encoded, use: Callable[[slice, Array], Any], n_jobs: int | None
     ) -> None:
         """Hand over the scores of each run of rows. With several outputs, they are padded."""
-        data, n_outputs = table.data, len(self.biases)
-        cells = data.nnz / table.n_rows if table.is_sparse else table.schema.n_columns
-        most_rows = _MOST_SCORES // n_outputs
-        if (
-            isinstance(data, list)
-            or data.dtype != np.float64
-            or not (table.is_sparse or data.flags.c_contiguous)
-        ):
-            most_rows = min(most_rows, int(_MOST_COPIED_CELLS / (cells + 1)))
-        work = (cells + 4) * (n_outputs + 4) * (1 + 2 * table.is_sparse)
-        spans = task_spans(table.n_rows, work / 2, most_rows=most_rows)
-        parallel_map(lambda span: use(span, self._scores(table, span)), spans, n_jobs)
+
+        def score(span: slice) -> None:
+            scores = np.empty((span.stop - span.start, score_width(len(self.biases))))
+            self._write(scores, table, span)
+            use(span, scores)
+
+        parallel_map(score, self._spans(table), n_jobs)
 
     def scores(self, table: Encoded, n_jobs: int | None = None) -> Array:
         """Shape (rows, outputs)."""
-        scores = np.empty((table.n_rows, len(self.biases)))
-        self.for_each_span(
-            table, lambda span, part: np.copyto(scores[span], part[:, : scores.shape[1]]), n_jobs
-        )
+        n_outputs = len(self.biases)
+        scores = np.empty((table.n_rows, n_outputs))
+        if score_width(n_outputs) == n_outputs:
+            parallel_map(
+                lambda span: self._write(scores[span], table, span), self._spans(table), n_jobs
+            )
+        else:
+            self.for_each_span(
+                table, lambda span, part: np.copyto(scores[span], part[:, :n_outputs]), n_jobs
+            )
         return scores

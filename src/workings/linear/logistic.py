@@ -24,13 +24,14 @@ from workings.table.encoded import Encoded
 from workings.table.training import TrainingData
 
 _NO_OPTIMUM = (
-    "No finite optimum exists: the columns separate the classes, wholly or in part, so some weights "
+    "No finite optimum exists: the columns separate the classes, wholly or in part, "
+    "so some weights "
     "would grow without end. Give C a finite value."
 )
 
 
 class LogisticRegression(LinearClassifier):
-    """Minimise C·Σ cross-entropy + ½·Σw², where probabilities are the sigmoid or softmax of w·x + b.
+    """Minimise C·Σ cross-entropy + ½·Σw², with probabilities the sigmoid or softmax of w·x + b.
 
     Parameters
     ----------
@@ -170,20 +171,20 @@ class LogisticRegression(LinearClassifier):
             warn_unconverged(_NO_OPTIMUM)
         elif not has_converged and self.tol is not None:
             warn_unconverged(
-                f"Logistic regression had not converged after {len(costs) - 1:,} steps. Raise max_iter."
+                f"Logistic regression had not converged after {len(costs) - 1:,} steps. "
+                "Raise max_iter."
             )
         return weights, costs
 
     def probabilities_encoded(self, table: Encoded) -> Array:
         n_classes = len(self.classes_)
         shares = np.ones((table.n_rows, n_classes))
-        self._line.for_each_span(
-            table,
-            lambda span, scores: (
-                n_classes > 1 and probabilities(scores, self._tolerance, shares[span])
-            ),
-            self._threads,
-        )
+
+        def fill(span: slice, scores: Array) -> None:
+            if n_classes > 1:
+                probabilities(scores, self._tolerance, shares[span])
+
+        self._line.for_each_span(table, fill, self._threads)
         return shares
 
     def predict_log_proba(self, X: Any) -> Array:
@@ -199,7 +200,10 @@ class LogisticRegression(LinearClassifier):
         notes = [f"One more unit of a term multiplies the odds of {odds} by its odds ratio."]
         if self._is_separated:
             return [*notes, _NO_OPTIMUM]
-        reason = "Standard errors need a converged fit by L-BFGS or Newton, with no penalty (C=inf), class weights or fractional weights."
+        reason = (
+            "Standard errors need a converged fit by L-BFGS or Newton, with no penalty (C=inf), "
+            "class weights or fractional weights."
+        )
         return notes if len(self._errors) else [*notes, reason]
 
     def _fit_working(self, data: TrainingData, record: Descent | None) -> Working:

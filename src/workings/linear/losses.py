@@ -71,7 +71,8 @@ def classification_losses(
     )
     if (positions < 0).any():
         raise ValueError(
-            f"y has {listed(np.asarray(truth.classes)[positions < 0].tolist())}, which the model has no score for."
+            f"y has {listed(np.asarray(truth.classes)[positions < 0].tolist())}, "
+            "which the model has no score for."
         )
     return mean_losses(
         scores, class_positions(model.predict(X), classes), positions[truth.values], masses

@@ -116,7 +116,10 @@ def _kernel_step(mapping: Polynomial, data: TrainingData) -> Step:
         terms = [Number(a) * b for a, b in zip(first, second, strict=True)]
     else:
         constant, label = 1.0, "1 + Σ count·φ(x)·φ(z)"
-        how = "a dot product of the mapped rows, with each product counted as often as it arises. With coef0=1, the map includes those counts"
+        how = (
+            "a dot product of the mapped rows, with each product counted as often as it arises. "
+            "With coef0=1, the map includes those counts"
+        )
         counts = (kernel_coefficient(term, mapping.degree, 1) for term in mapping.terms)
         terms = [
             Number(1),
@@ -124,7 +127,10 @@ def _kernel_step(mapping: Polynomial, data: TrainingData) -> Step:
         ]
     inner = _sum([Number(a) * b for a, b in zip(x, z, strict=True)])
     kernel = Number((x @ z + constant) ** mapping.degree)
-    text = f"With x and z the numbers of rows {numbers[0]} and {numbers[-1]}, the kernel (x·z + {constant:g})^{mapping.degree} is {how}."
+    text = (
+        f"With x and z the numbers of rows {numbers[0]} and {numbers[-1]}, "
+        f"the kernel (x·z + {constant:g})^{mapping.degree} is {how}."
+    )
     formulas = [
         Formula("K(x, z)", (inner + constant if constant else inner) ** mapping.degree, kernel),
         Formula(label, _sum(terms), kernel),

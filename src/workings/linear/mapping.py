@@ -25,7 +25,8 @@ class Mapping(ABC):
     def __post_init__(self) -> None:
         if self.n_functions > MOST_FUNCTIONS:
             raise ValueError(
-                f"That would make {self.n_functions:,} features, and the limit is {MOST_FUNCTIONS:,}. "
+                f"That would make {self.n_functions:,} features, "
+                f"and the limit is {MOST_FUNCTIONS:,}. "
                 "Ask for fewer, or use a kernel in SVC or SVR."
             )
 

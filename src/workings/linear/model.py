@@ -1,6 +1,7 @@
 """The base classes of linear models."""
 
 from abc import abstractmethod
+from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any, ClassVar
 
@@ -11,6 +12,7 @@ from workings.base.estimator import Classifier, State
 from workings.base.features import SCALE, FeatureModel
 from workings.base.parameters import FLAG, N_JOBS
 from workings.base.saving import saved_array
+from workings.engines.blas import one_blas_thread
 from workings.engines.compiling import Array, frozen
 from workings.engines.linear.scoring import choose
 from workings.linear.line import Line
@@ -19,6 +21,8 @@ from workings.linear.training import Training
 from workings.table.encoded import Encoded
 from workings.table.encoding import scanned
 from workings.table.training import TrainingData
+
+_CELLS_THAT_WAKE_BLAS = 8000
 
 LINEAR_RULES = {"fit_intercept": FLAG, "scale": SCALE, "n_jobs": N_JOBS}
 
@@ -40,6 +44,11 @@ class LinearModel(FeatureModel):
     @property
     def _is_penalised(self) -> bool:
         return True
+
+    def fit_encoded(self, data: TrainingData) -> Any:
+        is_small = data.n_rows * data.table.schema.n_columns < _CELLS_THAT_WAKE_BLAS
+        with nullcontext() if is_small else one_blas_thread():
+            return super().fit_encoded(data)
 
     def _training(self, data: TrainingData, centre: bool) -> Training:
         """Learn the design. Without a penalty to choose among them, one level of each must go."""

@@ -27,7 +27,7 @@ def terms_of(n_columns: int, degree: int) -> list[Term]:
 
 
 def term_name(term: Term, names: Sequence[str]) -> str:
-    powers = Counter(term).items()
+    powers = ((column, term.count(column)) for column in dict.fromkeys(term))
     return (
         "·".join(
             names[column] + {1: "", 2: "²", 3: "³"}.get(power, f"^{power}")

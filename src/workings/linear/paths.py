@@ -47,7 +47,7 @@ def held_out_rows(n_rows: int, n_folds: int, random_state: Any) -> list[Array]:
     if n_rows < 2:
         raise ValueError("Choosing alpha by validation needs 2 rows or more, not 1 sample.")
     n_folds, seed = min(n_folds, n_rows), draw_seeds(0 if random_state is None else random_state, 1)
-    # Each run of rows is dealt to the folds from a random start, which is far quicker than a shuffle.
+    # Each run of rows is dealt to the folds from a random start, which is quicker than a shuffle.
     n_runs = n_rows // n_folds
     starts = np.random.default_rng(seed).integers(n_folds, size=n_runs + 1)
     firsts = np.arange(n_runs + 1) * n_folds
@@ -89,8 +89,7 @@ def ridge_path(model: Any, equations: Equations) -> Path:
         squares = products.moments.squares[0, :-1]
         typical = np.median(squares[squares > 0]) if squares.any() else 1.0
         alphas = typical * np.geomspace(1e3, 1e-6, _N_RIDGE_ALPHAS)
-    folds = held_out_rows(len(equations.data.targets), model.folds or 2, model.random_state)
-    if model.folds is None:
+    if model.folds is None and len(equations.data.targets) > 1:
         path = RidgePath.of(products, has_intercept, alphas)
         totals = left_out_errors(
             path, equations.data, has_intercept / products.total_mass, model.n_jobs
@@ -101,4 +100,5 @@ def ridge_path(model: Any, equations: Equations) -> Path:
         path = RidgePath.of(training, has_intercept, alphas)
         return path.weights, path.centres
 
+    folds = held_out_rows(len(equations.data.targets), model.folds, model.random_state)
     return Path(alphas, fold_errors(equations, folds, fit, model.n_jobs))

@@ -193,7 +193,8 @@ class Perceptron(LinearClassifier):
         )
         if self.mistakes_[-1] and not self.average:
             warn_unconverged(
-                f"The perceptron made no clean pass in {n_passes:,}: the last had {counted(self.mistakes_[-1], 'mistake')}. "
+                f"The perceptron made no clean pass in {n_passes:,}: "
+                f"the last had {counted(self.mistakes_[-1], 'mistake')}. "
                 "If no line separates the classes, average=True gives steadier weights."
             )
         return run

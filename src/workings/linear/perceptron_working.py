@@ -1,6 +1,5 @@
 """The perceptron's working: the same run again, a row at a time."""
 
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -53,7 +52,7 @@ def _updates(
     changed = np.flatnonzero(values)
     blocks: list[Block] = [
         Formula(
-            shared.labelled("w", name, training.design.names[at]),
+            shared.labelled("new w", name, training.design.names[at]),
             Number(before[at]) + Number(step) * sign * values[at],
             Number(after[at]),
         )
@@ -62,7 +61,7 @@ def _updates(
     if training.has_intercept:
         blocks.append(
             Formula(
-                shared.labelled("b", name),
+                shared.labelled("new b", name),
                 Number(before[bias]) + Number(step) * sign,
                 Number(after[bias]),
             )
@@ -104,10 +103,7 @@ def _visit(
         for k in outputs
     ]
     for k in np.flatnonzero(is_updated)[:_MOST_OUTPUTS]:
-        blocks += [
-            replace(block, indent=1) if isinstance(block, Formula) else block
-            for block in _updates(run, names[k], row, values, before[k], learner.weights[k])
-        ]
+        blocks += _updates(run, names[k], row, values, before[k], learner.weights[k])
     return blocks
 
 
@@ -130,7 +126,10 @@ def _pass_steps(model: Any, run: Run, numbers: Array) -> list[Step]:
     ]
     ending = "No pass was clean." if model.mistakes_[-1] else f"Pass {model.n_iter_:,} was clean."
     if model.average:
-        ending += f" The weights kept are the mean over all {counted(model.n_iter_ * n_rows, 'visit')} to a row."
+        ending += (
+            f" The weights kept are the mean over all {counted(model.n_iter_ * n_rows, 'visit')} "
+            "to a row."
+        )
     blocks = [
         *left_out(model.n_iter_ * n_rows, n_visits, "visits to a row"),
         Table(["pass", "mistakes"], rows),
@@ -147,10 +146,16 @@ def fit_working(model: Any, data: TrainingData, run: Run | None) -> Working:
     )
     if run is not None and run.rule.is_joint:
         tie = "or ties with it" if model.zero == "mistake" else "or ties with it and comes first"
-        rule = f"A row is a mistake if another class scores above its own, {tie}. Only its own class and the best other one change."
+        rule = (
+            f"A row is a mistake if another class scores above its own, {tie}. "
+            "Only its own class and the best other one change."
+        )
     order = "shuffled for each pass" if model.shuffle else "taken in order"
     conventions = [
-        f"{classifier_working.signs_convention(model)} {rule} Then w ← w + rate·y·x and b ← b + rate·y, with a rate of {model.eta0:g}. Rows are {order}."
+        classifier_working.signs_convention(model),
+        rule,
+        f"Then w ← w + rate·y·x and b ← b + rate·y, with a rate of {model.eta0:g}.",
+        f"Rows are {order}.",
     ]
     steps = [] if run is None else _pass_steps(model, run, shared.row_numbers(data))
     return classifier_working.fit_working(model, "Perceptron", data, conventions, steps, [])

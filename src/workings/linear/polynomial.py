@@ -83,7 +83,9 @@ class PolynomialRegression(Regressor, FeatureModel):
         self._keep_parameters(locals())
 
     def _new_fit(self) -> Ridge:
-        return Ridge(**{name: getattr(self, name) for name in Ridge._rules} | {"scale": False})
+        settings: dict[str, Any] = {name: getattr(self, name) for name in Ridge._rules}
+        settings["scale"] = False
+        return Ridge(**settings)
 
     def _mapped(self, data: TrainingData) -> TrainingData:
         matrix = self._mapping.matrix(data.table, self._threads)
@@ -212,7 +214,7 @@ class PolynomialRegression(Regressor, FeatureModel):
             [name, shared.precise(w)]
             for name, w in zip(names[:_MOST_TERMS_SHOWN], weights, strict=False)
         ]
-        table = Table(["term", "weight"], [*rows, ["b", shared.precise(weights[-1])]])
+        table = Table(["term", "weight"], [*rows, ["bias b", shared.precise(weights[-1])]])
         return Step(
             "Multiplied out, in the original units",
             [table, *left_out(len(names), len(rows), "terms")],
@@ -228,8 +230,7 @@ class PolynomialRegression(Regressor, FeatureModel):
         steps += [self._original_step()] if self.design_.is_scaled else []
         conventions = [
             *map_working.conventions(self._mapping),
-            inner.conventions[0],
-            *inner.conventions[2:],
+            *inner.conventions[:-1],
         ]
         return Working(shared.fit_title(self, "Polynomial regression", data), conventions, steps)
 

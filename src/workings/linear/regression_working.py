@@ -25,12 +25,15 @@ def _name(model: Any) -> str:
     return next(_NAMES[kind.__name__] for kind in type(model).__mro__ if kind.__name__ in _NAMES)
 
 
-def _cost_convention(model: Any) -> str:
+def _cost_conventions(model: Any) -> list[str]:
     on_squares, on_sizes = model._penalties()
     penalty = f" + λ/(2N)·Σw², with λ = {on_squares:.4g}" * bool(
         on_squares
     ) + f" + λ·Σ|w|, with λ = {on_sizes:.4g}" * bool(on_sizes)
-    return f"The output is y = w·x + b, the target is t, and the cost is J = 1/(2N)·Σ(y − t)²{penalty}."
+    return [
+        "The output is y = w·x + b, and the target is t.",
+        f"The cost is J = 1/(2N)·Σ(y − t)²{penalty}.",
+    ]
 
 
 def _products(training: Training, columns: list[int], targets: Array) -> CrossProducts:
@@ -100,7 +103,8 @@ def _lasso_conditions(model: Any, training: Training, residuals: Array) -> Step:
         for at, pull in zip(shown, pulls, strict=True)
     ]
     rule = Text(
-        "Coordinate descent moves one weight at a time to its best value. It ends when each feature's pull, the mean of x·(t − y), "
+        "Coordinate descent moves one weight at a time to its best value. "
+        "It ends when each feature's pull, the mean of x·(t − y), "
         "is ±λ if its weight is not 0, and between −λ and λ if it is."
     )
     kept = Text(f"{np.count_nonzero(weights):,} of the {len(weights):,} weights are not 0.")
@@ -172,7 +176,7 @@ def _errors_step(model: Any, data: TrainingData, training: Training, fitted: Arr
 def fit_working(model: Any, data: TrainingData, descent: Descent | None) -> Working:
     training, fitted = model._training_of(data), model.predict_encoded(data.table)
     conventions, steps = (
-        [_cost_convention(model), *design_conventions(model.design_)],
+        _cost_conventions(model),
         design_steps(model.design_),
     )
     if len(getattr(model, "alphas_", ())):
@@ -184,12 +188,11 @@ def fit_working(model: Any, data: TrainingData, descent: Descent | None) -> Work
         steps.append(_lasso_conditions(model, training, training.targets - fitted))
     else:
         steps.append(_normal_equations(model, training))
+    conventions += design_conventions(model.design_)
     steps += [shared.weights_step(model), _errors_step(model, data, training, fitted)]
     return Working(shared.fit_title(model, _name(model), data), conventions, steps)
 
 
 def row_working(model: Any, row: Encoded) -> Working:
     title = f"{_name(model)}: predicting {model.target_name_} for one row"
-    return Working(
-        title, ["The weights are in the original units."], shared.score_steps(model, row, "y")[0]
-    )
+    return Working(title, shared.units_convention(model), shared.score_steps(model, row, "y")[0])

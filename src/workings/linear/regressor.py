@@ -19,8 +19,8 @@ from workings.linear.model import LINEAR_RULES, LinearModel
 from workings.linear.paths import Path, is_choice
 from workings.linear.training import Training
 from workings.steps.working import Working
+from workings.table.design import nominal_columns
 from workings.table.encoded import Encoded
-from workings.table.schema import Kind
 from workings.table.training import TrainingData
 
 REGRESSION_RULES = (
@@ -99,8 +99,12 @@ class LinearRegressor(LinearModel, Regressor):
     def _plain_equations(self, data: TrainingData, most_columns: float) -> Equations | None:
         """For complete, unscaled numbers, one pass gives the equations and the design too."""
         table, schema = data.table, data.table.schema
-        has_levels = any(column.kind == Kind.NOMINAL for column in schema.special.values())
-        if table.is_sparse or has_levels or self._scales(schema) or schema.n_columns > most_columns:
+        if (
+            table.is_sparse
+            or nominal_columns(schema)
+            or self._scales(schema)
+            or schema.n_columns > most_columns
+        ):
             return None
         observations = Observations(table.block, data.target.values, data.weights)
         products = CrossProducts.of(observations, self._threads)
@@ -132,7 +136,8 @@ class LinearRegressor(LinearModel, Regressor):
         if len(self._residuals):
             freedom, deviation, r_squared = self._residuals
             return [
-                f"R² is {r_squared:.4f}. The residuals' standard deviation is {deviation:,.5g}, on {freedom:,.0f} degrees of freedom."
+                f"R² is {r_squared:.4f}. The residuals' standard deviation is {deviation:,.5g}, "
+                f"on {freedom:,.0f} degrees of freedom."
             ]
         if any(self._penalties()):
             return ["A penalty pulls coefficients towards 0, so standard errors would mislead."]

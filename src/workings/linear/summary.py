@@ -79,12 +79,11 @@ def standard_errors(root: Array, null_space: Array, units: Array, origin: Array)
     Rows of `root` and `null_space` are the scaled weights and then the score at the origin. The
     covariance is root·rootᵀ, and adding a column of `null_space` changes no fitted value.
     """
-    lever = np.append(-origin / units, 1)
-    errors = np.sqrt(
-        np.append(
-            np.einsum("ij,ij->i", root[:-1], root[:-1]) / units**2, ((lever @ root) ** 2).sum()
-        )
-    )
+    lever = np.ones(len(root))
+    lever[:-1] = -origin / units
+    errors, of_intercept = np.sqrt((root * root).sum(axis=1)), lever @ root
+    errors[:-1] /= units
+    errors[-1] = np.sqrt(of_intercept @ of_intercept)
     if null_space.size:
         errors[:-1][null_space[:-1].any(axis=1)] = NO_ERROR
         if (np.abs(lever @ null_space) > 1e-7 * np.abs(lever) @ np.abs(null_space)).any():

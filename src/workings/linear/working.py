@@ -76,7 +76,7 @@ def weights_step(model: Any) -> Step:
         ]
         for at in shown
     ]
-    rows.append(["b", *(precise(b) for _, table in tables for b in table[: len(outputs)])])
+    rows.append(["bias b", *(precise(b) for _, table in tables for b in table[: len(outputs)])])
     blocks: list[Block] = [Table(header, rows)]
     if line.design.is_scaled and len(outputs) > 1:
         blocks.append(Text("These are in the original units."))
@@ -102,6 +102,10 @@ def costs_step(costs: Array, unit: str, plural: str) -> Step:
     )
 
 
+def units_convention(model: Any) -> list[str]:
+    return ["A prediction uses the weights in the original units."] * model.design_.is_scaled
+
+
 def score_steps(model: Any, row: Encoded, symbol: str) -> tuple[list[Step], Array, list[int]]:
     """The steps to a row's scores; those scores; and which of them are shown."""
     line, names = model._line, output_names(model)
@@ -123,7 +127,8 @@ def score_steps(model: Any, row: Encoded, symbol: str) -> tuple[list[Step], Arra
     if len(shown) < len(used):
         notes.append(
             Text(
-                f"The {len(used) - len(shown):,} features with least effect are added into one term."
+                f"The {len(used) - len(shown):,} features with least effect are added into "
+                "one term."
             )
         )
     notes += left_out(len(scores), len(outputs), "classes, those with the lowest scores")

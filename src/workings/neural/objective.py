@@ -7,12 +7,12 @@ from functools import cached_property
 import numpy as np
 
 from workings.base.convergence import warn_unconverged
+from workings.engines.blas import one_blas_thread
 from workings.engines.compiling import Array
 from workings.engines.neural.batches import Examples
 from workings.engines.neural.descent import Descent
 from workings.engines.neural.network import Network, aligned_zeros
 from workings.engines.neural.steps import ADD_UP, Optimiser
-from workings.neural.blas import one_blas_thread
 from workings.neural.progress import Progress
 from workings.neural.settings import Settings
 from workings.notices import counted, report_progress

@@ -89,10 +89,9 @@ def of_classifier(model: Any, data: TrainingData, solutions: list[Solution]) -> 
 
 
 def of_regressor(model: Any, data: TrainingData, solution: Solution) -> Working:
-    machine, epsilon = (
-        MachineWorking(model, data, 0, solution, np.arange(data.n_rows)),
-        model.epsilon,
-    )
+    machine = MachineWorking(model, data, 0, solution, np.arange(data.n_rows))
+    unit = model._target_unit(data)
+    epsilon = unit * model.epsilon
     targets, betas, fitted = data.target.values[machine.rows], machine.betas, machine.decisions
     columns = {"y": targets, "β": betas, "f(x)": fitted, "slack ξ": machine.slacks}
     places = "inside the tube", "on its edge", "β at its limit"
@@ -107,9 +106,11 @@ def of_regressor(model: Any, data: TrainingData, solution: Solution) -> Working:
     objective = machine.objective_formula(gain, "Σ (β·y − ε·|β|) − ½‖w‖²")
     problem = (
         "Each row has a multiplier β = α − α*. They maximise Σ (β·y − ε·|β|) − ½‖w‖², with "
-        f"ε = {epsilon:g}, Σ β = 0 and |β| ≤ C = {model.C:g}"
+        f"ε = {epsilon:g}, Σ β = 0 and |β| ≤ C = {unit * model.C:g}"
         f"{' times its weight' * (data.weights is not None)}."
     )
+    if model.design_.is_scaled:
+        problem += f" Both are as given, times the target's standard deviation, {unit:g}."
     steps = [
         Step("The dual solution", machine.solution_blocks(columns, places)),
         Step("The function, f(x) = w·x + b", function),

@@ -1,6 +1,5 @@
 """What the three support vector machines share."""
 
-import math
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -10,7 +9,16 @@ from scipy import sparse
 
 from workings.base.estimator import State
 from workings.base.features import SCALE, FeatureModel
-from workings.base.parameters import FLAG, N_JOBS, NOT_NEGATIVE, Rule, number, one_of, whole
+from workings.base.parameters import (
+    FINITE,
+    FLAG,
+    N_JOBS,
+    NOT_NEGATIVE,
+    POSITIVE,
+    Rule,
+    one_of,
+    whole,
+)
 from workings.engines.compiling import Array
 from workings.engines.svm.similarity import LINEAR, PRECOMPUTED, KernelFunction
 from workings.engines.svm.solution import Solution
@@ -23,12 +31,11 @@ from workings.svm.training import Trainer
 from workings.table.encoded import Encoded
 from workings.table.training import TrainingData
 
-POSITIVE = number(0, ends="()")
 SHARED_RULES = {
     "kernel": one_of(*KINDS),
     "degree": Rule("a whole number from 0 to 1,000", lambda v: whole(0).accepts(v) and v <= 1000),
     "gamma": one_of("scale", "auto") | NOT_NEGATIVE,
-    "coef0": number(-math.inf, ends="()"),
+    "coef0": FINITE,
     "tol": POSITIVE,
     "shrinking": FLAG,
     "cache_size": POSITIVE,

@@ -3,13 +3,13 @@
 import numpy as np
 
 from workings.base.estimator import Regressor
-from workings.base.parameters import NOT_NEGATIVE
+from workings.base.parameters import NOT_NEGATIVE, POSITIVE
 from workings.engines.compiling import Array
 from workings.engines.svm.dual import Dual
 from workings.engines.svm.solution import Solution
 from workings.steps.working import Working
 from workings.svm import fit_working, prediction_working
-from workings.svm.machine import POSITIVE, SHARED_RULES, KernelMachine
+from workings.svm.machine import SHARED_RULES, KernelMachine
 from workings.svm.training import Trainer
 from workings.table.encoded import Encoded
 from workings.table.training import TrainingData
@@ -21,7 +21,7 @@ class SVR(Regressor, KernelMachine):
     Parameters
     ----------
     C, epsilon : float
-        Both are in the target's own units, which are never scaled.
+        In the target's standard deviations if the columns are scaled, and otherwise in its units.
     kernel, degree, gamma, coef0, tol, shrinking, cache_size, verbose, max_iter, scale, n_jobs
         As for `SVC`.
 
@@ -64,13 +64,23 @@ class SVR(Regressor, KernelMachine):
     ) -> None:
         self._keep_parameters(locals())
 
+    def _target_unit(self, data: TrainingData) -> float:
+        """Measuring C, ε and `tol` in this is the same as standardising the target."""
+        if not self.design_.is_scaled or not np.ptp(targets := data.target.values):
+            return 1.0
+        mean = np.average(targets, weights=data.weights)
+        return float(np.sqrt(np.average((targets - mean) ** 2, weights=data.weights)))
+
     def _solve(self, data: TrainingData, trainer: Trainer) -> list[Solution]:
-        limits = self.C * (np.ones(data.n_rows) if data.weights is None else data.weights)
+        unit = self._target_unit(data)
+        limits = unit * self.C * (np.ones(data.n_rows) if data.weights is None else data.weights)
         # Since Σ β = 0, an offset in the targets only moves the intercept, and would cost digits.
         middle = float(data.target.values.mean())
         targets = data.target.values - middle
-        dual = Dual(np.zeros(data.n_rows), targets, -limits, limits, float(self.epsilon))
-        if 0 < (span := float(targets.max() - targets.min())) < 1:
+        dual = Dual(np.zeros(data.n_rows), targets, -limits, limits, unit * self.epsilon)
+        if self.design_.is_scaled:
+            trainer.tighten(unit)
+        elif 0 < (span := float(targets.max() - targets.min())) < 1:
             trainer.tighten(span)  # Or else small targets would all be within `tol` of a constant.
         trainer.allow_singles(limits.max())
         solution = trainer.solve(dual)

@@ -16,9 +16,13 @@ from workings.table.moments import LARGEST_SPREAD, column_moments, first_extreme
 from workings.table.schema import Kind, Schema
 
 
+def nominal_columns(schema: Schema) -> list[int]:
+    return [position for position, column in schema.special.items() if column.kind == Kind.NOMINAL]
+
+
 def number_columns(schema: Schema) -> Array:
     """Those that are one feature each. An ordinal value counts as its position."""
-    nominal = [position for position, c in schema.special.items() if c.kind == Kind.NOMINAL]
+    nominal = nominal_columns(schema)
     return (
         np.delete(np.arange(schema.n_columns), nominal) if nominal else np.arange(schema.n_columns)
     )
@@ -76,10 +80,9 @@ class Design:
         sizes = np.where(deviations == 0, np.minimum(np.abs(means), LARGEST_SPREAD), deviations)
         if (extreme := first_extreme(sizes)) is not None:
             raise too_extreme(schema.name(numbers[extreme]))
-        nominal = [position for position, c in schema.special.items() if c.kind == Kind.NOMINAL]
         indicators = tuple(
             Indicators.learn(schema, column, table.column(column), weights, drop_first, most_levels)
-            for column in sorted(nominal + _columns_with_gaps(table, numbers))
+            for column in sorted(nominal_columns(schema) + _columns_with_gaps(table, numbers))
         )
         return cls(
             schema, means, deviations, indicators, scale, scale and centre and not table.is_sparse
@@ -100,7 +103,9 @@ class Design:
             yield group, slice(start, start := start + len(group.shares))
 
     def _for_every_feature(self, of_numbers: Array, of_indicators: float) -> Array:
-        return np.append(of_numbers, np.full(self.n_features - len(of_numbers), of_indicators))
+        values = np.full(self.n_features, of_indicators, float)
+        values[: len(of_numbers)] = of_numbers
+        return values
 
     @cached_property
     def centres(self) -> Array:

@@ -1,5 +1,6 @@
 """The function that a linear model minimises: mean loss + ½·Σ penalty·w², and its derivatives."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
@@ -57,13 +58,20 @@ class Cost:
         # Each task has a gradient of its own to clear and hand over.
         return self.problem.rows.spans(self._work_per_row, 200 * self.size * self.problem.n_outputs)
 
-    def passes_for(self, n_grams: int, n_blocks: int, block_size: int) -> float:
-        """How many gradients could be had in the time to sum a Hessian and invert its blocks."""
-        rows = self.problem.rows
-        work = n_grams * rows.n_rows * gram_work(rows) + n_blocks * (
-            2 * block_size**3 + _WORK_OF_A_CALL
+    @property
+    def gradient_work(self) -> float:
+        return self.problem.rows.n_rows * self._work_per_row + 2 * _WORK_OF_A_CALL
+
+    def hessian_work(self, is_whole: bool) -> float:
+        """To sum and invert each output's own Hessian, or softmax's whole one."""
+        rows, n_outputs = self.problem.rows, self.problem.n_outputs
+        n_grams = math.comb(n_outputs, 2) if is_whole else n_outputs
+        inverting = (
+            (n_outputs * self.size) ** 3
+            if is_whole
+            else n_outputs * (self.size**3 + _WORK_OF_A_CALL)
         )
-        return 1 + work / (rows.n_rows * self._work_per_row + 2 * _WORK_OF_A_CALL)
+        return self.gradient_work + n_grams * rows.n_rows * gram_work(rows) + 2 * inverting
 
     def at(self, weights: Array) -> tuple[float, Array]:
         """The value and the gradient."""

@@ -5,14 +5,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from workings.engines.compiling import Array, frozen
+from workings.engines.compiling import Array
 from workings.engines.counts import Moments
 from workings.engines.linear.gram import gram_work, mirrored, upper_grams
 from workings.engines.linear.rows import Rows, task_spans, with_constant
 from workings.engines.threads import parallel_sum
 
 _SAMPLE_ROWS = 9
-_MOST_SHIFT_SQUARED = 100  # In variances. Centring afterwards then costs two digits at most.
+_MOST_SHIFTED = 0.99  # Of a sum of squares. Centring afterwards then costs two digits at most.
+_MOST_COPIED_CELLS = 1 << 17
 
 
 class Observations(NamedTuple):
@@ -42,38 +43,41 @@ class CrossProducts(NamedTuple):
 
     @classmethod
     def about(cls, origin: Array, data: Observations, n_jobs: int | None) -> "CrossProducts":
-        n_columns = len(origin) - 1
-        padded = with_constant(origin[:-1], True).copy()
-        padded[n_columns + 1] = origin[-1]
+        n_columns, sample = len(origin) - 1, data.sample()
+        padded = with_constant(origin[:-1], True, origin[-1])
 
         def of_span(span: slice) -> Array:
             rows = Rows.of(data.features(span))
             masses = None if data.masses is None else data.masses[span, None]
-            return upper_grams(
-                rows, slice(0, rows.n_rows), frozen(padded), masses, data.targets[span]
-            )
+            return upper_grams(rows, slice(0, rows.n_rows), padded, masses, data.targets[span])
 
-        work = gram_work(Rows.of(data.sample()))
-        spans = task_spans(
-            len(data.targets), work, 100 * n_columns**2, (1 << 19) // (n_columns + 1) + 512
+        is_copied = not isinstance(sample, np.ndarray) or sample.flags.owndata
+        most_rows = (
+            _MOST_COPIED_CELLS // (n_columns + 1) + n_columns if is_copied else len(data.targets)
         )
-        return cls(origin, mirrored(parallel_sum(of_span, spans, n_jobs)[0], n_columns + 2))
+        spans = task_spans(
+            len(data.targets), gram_work(Rows.of(sample)), 1000 * n_columns**2, most_rows
+        )
+        return cls(origin, mirrored(parallel_sum(of_span, spans, n_jobs), n_columns + 2)[0])
 
     @classmethod
     def of(cls, data: Observations, n_jobs: int | None) -> "CrossProducts":
         """The origin is a value that each column has, so a constant column sums to exactly 0."""
         sample = data.sample()
-        is_dense = isinstance(sample, np.ndarray)
-        values = np.column_stack(
-            [sample if is_dense else np.zeros(sample.shape), data.targets[: sample.shape[0]]]
-        )
-        origin = np.sort(values, axis=0)[len(values) // 2]
+        is_dense, count = isinstance(sample, np.ndarray), sample.shape[0]
+        values = np.zeros((count, sample.shape[1] + 1))
+        values[:, :-1], values[:, -1] = sample if is_dense else 0, data.targets[:count]
+        values.sort(axis=0)
         with np.errstate(over="ignore", invalid="ignore"):
-            products = cls.about(origin, data, n_jobs)
-            shifts, squares = products.shifts, products.moments.squares[0]
-            is_far = products.total_mass * shifts**2 > _MOST_SHIFT_SQUARED * squares
+            products = cls.about(values[count // 2], data, n_jobs)
+            at, shifts = products._variables, products.shifts
+            is_far = products.total_mass * shifts * shifts > _MOST_SHIFTED * products.sums[at, at]
             is_far[:-1] &= is_dense
-            return cls.about(origin + is_far * shifts, data, n_jobs) if is_far.any() else products
+            return (
+                cls.about(products.origin + is_far * shifts, data, n_jobs)
+                if is_far.any()
+                else products
+            )
 
     @property
     def total_mass(self) -> float:

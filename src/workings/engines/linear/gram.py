@@ -95,7 +95,15 @@ def gram_work(rows: Rows) -> float:
     return (rows.cells_per_row + 6) ** 2 * (4 if rows.is_sparse else 0.5)
 
 
+@kernel
+def _mirror(grams: Array, whole: Array) -> None:
+    for which in range(len(whole)):
+        for row in range(unsigned(whole.shape[1])):
+            for column in range(row, unsigned(whole.shape[1])):
+                whole[which, row, column] = whole[which, column, row] = grams[which, row, column]
+
+
 def mirrored(grams: Array, size: int) -> Array:
     """The first rows and columns, with the part above the diagonal copied below it."""
-    upper = grams[..., :size, :size]
-    return np.where(np.tri(size, dtype=bool), upper.swapaxes(-1, -2), upper)
+    _mirror(grams, whole := np.empty((len(grams), size, size)))
+    return whole

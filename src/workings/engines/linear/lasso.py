@@ -4,19 +4,16 @@ With the others held still, the best value of one weight is its least-squares va
 by λ/Σx², and 0 if that would cross it. The duality gap bounds how far the cost is from least.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import lapack
 
 from workings.engines.compiling import Array, frozen, inline, vectorised_kernel
-from workings.engines.linear.cost import Cost
-from workings.engines.linear.cross_products import CrossProducts, Observations
 from workings.engines.threads import stop_if_cancelled
 
-FEW_COLUMNS, MOST_COLUMNS = 128, 2048  # In one Gram matrix.
 _WORK_PER_CALL = 1 << 28
-_MOST_TO_POLISH, _MOST_SWEEPS_OF_A_SET = 300, 200
+_MOST_TO_POLISH = 300
 
 
 class Goal(NamedTuple):
@@ -129,7 +126,7 @@ def _polished(
     return Progress(weights, squared_error, found.sweeps, gap) if gap < found.gap else found
 
 
-def _continued(gram: Array, pulls: Array, limit: float, goal: Goal, start: Progress) -> Progress:
+def resume(gram: Array, pulls: Array, limit: float, goal: Goal, start: Progress) -> Progress:
     weights, squared_error, sweeps, _ = start
     weights, gram, path = weights.copy(), frozen(gram), np.empty((1, len(weights)))
     while True:
@@ -149,7 +146,7 @@ def _continued(gram: Array, pulls: Array, limit: float, goal: Goal, start: Progr
 def solve_on_scatter(scatter: Array, limit: float, goal: Goal) -> Progress:
     """`limit` is λ. The last row and column of `scatter` are the target's."""
     start = Progress(np.zeros(len(scatter) - 1), scatter[-1, -1], 0, np.inf)
-    return _continued(scatter[:-1, :-1], scatter[-1, :-1].copy(), limit, goal, start)
+    return resume(scatter[:-1, :-1], scatter[-1, :-1].copy(), limit, goal, start)
 
 
 def path_on_scatter(scatter: Array, limits: Array, goal: Goal) -> Array:
@@ -164,72 +161,3 @@ def path_on_scatter(scatter: Array, limits: Array, goal: Goal) -> Array:
             gram, pulls, squared_error, limits[part], goal, weights, path[part]
         )[0]
     return path
-
-
-def _working_set(
-    weights: Array, pulls: Array, limit: float, deviations: Array, is_positive: bool
-) -> Array:
-    """The columns in use and those most wanted or, if they are too many, the furthest from best."""
-    is_active = weights != 0
-    excess = (pulls if is_positive else np.abs(pulls)) - limit
-    urgency = np.where(is_active, np.abs(pulls - np.sign(weights) * limit), excess) / deviations
-    wanted = np.flatnonzero(is_active | (excess > 0))
-    room = min(max(FEW_COLUMNS, 4 * int(is_active.sum())), MOST_COLUMNS)
-    if is_active.sum() < MOST_COLUMNS / 2:
-        urgency[is_active] = np.inf
-    return np.sort(wanted[np.argsort(-urgency[wanted], kind="stable")[:room]])
-
-
-class WideLasso:
-    """For many columns: descend on a few at a time, and check all against the rows between."""
-
-    def __init__(self, matrix: Any, cost: Cost, deviations: Array) -> None:
-        """`cost` is the squared loss of the matrix, with no penalty."""
-        self._matrix, self._cost, problem = matrix, cost, cost.problem
-        self._deviations = np.where(deviations > 0, deviations, 1)
-        self._masses = problem.masses if len(problem.masses) else None
-        self._has_intercept = bool(problem.origin[len(deviations)])
-        self.centres = np.zeros(len(deviations) + 1)  # Of the columns, and of the target.
-        if self._has_intercept:
-            self.centres = cost.means()
-        self._first = self._pulls(np.zeros(len(deviations)))
-        self.total_squares, self.largest_pull = self._first[1], np.abs(self._first[0]).max()
-
-    def _pulls(self, weights: Array) -> tuple[Array, float]:
-        """Each column's Σ mass·x·residual, and the squared error."""
-        cost, padded = self._cost, self._cost.zero_weights()
-        offsets = self.centres[:-1] - cost.problem.origin[: len(weights)]
-        padded[: cost.size, 0] = np.append(
-            weights, self.centres[-1] - np.einsum("i,i", offsets, weights)
-        )
-        value, gradient = cost.at(padded)
-        return -cost.total_mass * gradient[: len(weights), 0], 2 * cost.total_mass * value
-
-    def _gram(self, columns: Array) -> Array:
-        matrix = self._matrix
-        part = (
-            matrix.take(columns, axis=1) if isinstance(matrix, np.ndarray) else matrix[:, columns]
-        )
-        data = Observations.of(part, self._cost.problem.targets, self._masses)
-        return CrossProducts.of(data, self._cost.n_jobs).scatter(self._has_intercept)[1][:-1, :-1]
-
-    def solve(self, limit: float, goal: Goal, start: Array) -> Progress:
-        weights, sweeps = start.copy(), 0
-        while True:
-            pulls, squared_error = self._pulls(weights) if weights.any() else self._first
-            gap = duality_gap(weights, pulls, limit, squared_error, goal.is_positive)
-            chosen = _working_set(weights, pulls, limit, self._deviations, goal.is_positive)
-            if gap <= goal.gap or sweeps >= goal.max_sweeps or not len(chosen):
-                return Progress(weights, squared_error, sweeps, gap)
-            # A sweep counts as its share of all the columns. The set may yet be wrong, so a part
-            # of the gap is enough.
-            inner = Goal(
-                max(goal.gap / 2, gap / 1000),
-                max(goal.change, 1e-2),
-                min(goal.max_sweeps, _MOST_SWEEPS_OF_A_SET),
-                goal.is_positive,
-            )
-            so_far = Progress(weights[chosen], squared_error, 0, gap)
-            found = _continued(self._gram(chosen), pulls[chosen], limit, inner, so_far)
-            weights[chosen] = found.weights
-            sweeps += found.sweeps * len(chosen) // len(weights) or 1

@@ -79,13 +79,13 @@ def _by_cholesky(task: _Task, scatter: Array, is_penalised: bool) -> Solution | 
         len(scatter) - 1,
         _CLEARLY_PENALISED if is_penalised else _CLEARLY_INDEPENDENT,
     )
-    factor, pivots, rank, _ = lapack.dpstrf(scatter[:-1, :-1], least)
+    factor, pivots, rank, _ = lapack.dpstrf(np.triu(scatter[:-1, :-1]), least)
     kept, others = pivots[:rank] - 1, pivots[rank:] - 1
     if len(others) and is_penalised:
         return None
     root = np.zeros((n_columns, rank))
     if rank:
-        root[kept] = np.triu(lapack.dtrtri(factor[:rank, :rank])[0])
+        root[kept] = lapack.dtrtri(factor[:rank, :rank])[0]
     projections = root.T @ scatter[:-1, np.append(others, n_columns)]
     fits = root @ projections
     fits[others, np.arange(len(others))] = -1
@@ -110,8 +110,8 @@ def _by_qr(task: _Task, penalty_roots: Array) -> Solution:
         block = (np.column_stack([dense, data.targets[span]]) - task.centres) / task.lengths
         if data.masses is not None:
             block *= np.sqrt(data.masses[span, None])
-        triangle = np.linalg.qr(np.vstack([triangle, block]), mode="r")
-    left, values, right = linalg.svd(triangle[:-1, :-1], lapack_driver="gesvd")
+        triangle = linalg.qr(np.vstack([triangle, block]), mode="raw", check_finite=False)[1]
+    left, values, right = linalg.svd(triangle[:-1, :-1], check_finite=False)
     is_real = values > task.noise(right.T)
     root, projections = right[is_real].T / values[is_real], left.T @ triangle[:-1, -1]
     unexplained = triangle[-1, -1] ** 2 + (projections[~is_real] ** 2).sum()

@@ -1,7 +1,7 @@
 """Whether an unpenalised logistic fit has a finite optimum, and how sharp its peak is.
 
-If a Newton step would change no row's score by as much as 1, a finite optimum exists. If the classes
-are separated, every step changes some score by 1 or more, however long the fit has run.
+If a Newton step would change no row's score by as much as 1, a finite optimum exists. If the
+classes are separated, every step changes some score by 1 or more, however long the fit has run.
 """
 
 import math

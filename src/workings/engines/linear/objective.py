@@ -50,7 +50,7 @@ class Buffers(NamedTuple):
 
 
 @inline
-def _mass_of(problem: Problem, row: int) -> float:
+def mass_of(problem: Problem, row: int) -> float:
     return element(problem.masses, row) if len(problem.masses) else 1.0
 
 
@@ -79,7 +79,7 @@ def _separate_losses(
     scores, targets, width = buffers.slopes, buffers.targets, buffers.slopes.shape[1]
     for position in range(count):
         row = row_at(order, first + position)
-        target, mass = element(problem.targets, row), _mass_of(problem, row)
+        target, mass = element(problem.targets, row), mass_of(problem, row)
         if width == 1:
             set_element(targets, position, target)
             set_element(buffers.masses, position, mass)
@@ -116,7 +116,7 @@ def _softmax_losses(
         labels[position] = int(element(problem.targets, row_at(order, first + position)))
     losses.softmax(slopes, problem.n_outputs, labels, values)
     for position in range(count):
-        mass, start = _mass_of(problem, row_at(order, first + position)), position * width
+        mass, start = mass_of(problem, row_at(order, first + position)), position * width
         for at in range(start, start + width, LANES):
             store(details, at, load(slopes, at))
             store(slopes, at, splat(mass) * load(slopes, at))

@@ -16,8 +16,9 @@ from workings.engines.linear.curvature import MOST_HESSIAN_CELLS, Solver, hessia
 from workings.engines.linear.vectors import add_scaled, dot
 
 _MEMORY, _MEMORY_FOR_MANY_WEIGHTS, _MANY_WEIGHTS = 10, 5, 100_000
-_PASSES_WORTH_NEWTON, _MOST_PATIENCE = 3, 40
+_SMALL_WORK, _MOST_PATIENCE = 6e6, 40
 _SUFFICIENT_DECREASE, _MOST_SHRINKINGS = 1e-4, 40
+_NEAR = 100  # Times the gap. From there, a fresh Hessian would not pay.
 _ROUNDING = 1e-14
 
 
@@ -76,16 +77,16 @@ def _line_search(
 def _plan(cost: Cost, always_newton: bool) -> tuple[float, bool]:
     """The steps between Hessians, and whether those cover how softmax's classes interact."""
     size, n_outputs = cost.size, cost.problem.n_outputs
-    if cost.problem.loss == losses.SOFTMAX and (size * n_outputs) ** 2 <= MOST_HESSIAN_CELLS:
-        passes = cost.passes_for(math.comb(n_outputs, 2), 1, size * n_outputs)
-        if always_newton or passes <= 2 * _PASSES_WORTH_NEWTON:
-            return 0, True
+    can_be_whole = (
+        cost.problem.loss == losses.SOFTMAX and (size * n_outputs) ** 2 <= MOST_HESSIAN_CELLS
+    )
+    if can_be_whole and (always_newton or cost.hessian_work(True) <= _SMALL_WORK):
+        return 0, True
     if n_outputs * size**2 > MOST_HESSIAN_CELLS or cost.problem.loss == losses.SQUARED:
         return math.inf, False
-    passes = cost.passes_for(n_outputs, n_outputs, size)
-    return 0 if always_newton or passes <= _PASSES_WORTH_NEWTON else min(
-        passes, _MOST_PATIENCE
-    ), False
+    work = cost.hessian_work(False)
+    is_newton = always_newton or (work <= _SMALL_WORK and not can_be_whole)
+    return 0 if is_newton else min(work / cost.gradient_work, _MOST_PATIENCE), False
 
 
 def minimise(
@@ -103,10 +104,12 @@ def minimise(
     value, gradient = cost.at(weights)
     costs, solve, age = [value], rough, 0
     while True:
-        if age >= patience:
+        step = _newton_step(gradient, lessons, solve) if patience else None
+        is_near = solve is not rough and step is not None and dot(gradient, step) <= _NEAR * gap
+        if step is None or (age >= patience and not is_near):
             solve, age = hessian_solver(cost, weights, is_whole), 0
             lessons.clear()
-        step = _newton_step(gradient, lessons, solve)
+            step = solve(gradient)
         step *= -1
         slope = dot(gradient, step)
         if -slope / 2 <= gap:
@@ -115,8 +118,7 @@ def minimise(
             found := _line_search(cost, weights, value, gradient, step, slope)
         ):
             return Minimum(weights, costs, False)
-        change = found[1] - gradient
-        if (product := dot(step, change)) > 0:
+        if patience and (product := dot(step, change := found[1] - gradient)) > 0:
             lessons.append(_Lesson(step, change, product))
         weights, (value, gradient), age = weights + step, found, age + 1
         costs.append(value)

@@ -11,6 +11,7 @@ from scipy import linalg
 from scipy.linalg import lapack
 
 from workings.engines.compiling import Array
+from workings.engines.linear.cross_products import CrossProducts, Observations
 
 _CLEARLY_INDEPENDENT, _SURELY_DEPENDENT = 1e-7, 1e-13
 
@@ -31,10 +32,11 @@ def _by_qr(centred: Array) -> RowSpace:
     )
 
 
-def row_space(matrix: Any, centres: Array) -> RowSpace:
+def row_space(matrix: Any, centres: Array, n_jobs: int | None) -> RowSpace:
     if is_dense := isinstance(matrix, np.ndarray):
-        shifted, shift = matrix - centres, np.zeros(len(centres))
-        products = shifted @ shifted.T
+        shifted, shift = np.subtract(matrix.T, centres[:, None], order="C").T, 0 * centres
+        columns = Observations.of(shifted.T, shift, None)
+        products = CrossProducts.about(np.zeros(len(matrix) + 1), columns, n_jobs).sums[:-2, :-2]
     else:
         shifted, shift = matrix, centres
         along = shifted @ shift

@@ -12,8 +12,8 @@ from workings.engines.threads import spans
 
 IN_ORDER = frozen(np.empty(0, np.int64))
 _NO_COLUMNS = frozen(np.empty(0, np.int32))
-_CELLS_PER_LINE = 8
-_WORK_WORTH_A_THREAD, _MOST_WORK = 1 << 20, 1 << 30
+_CELLS_PER_LINE, _CELLS_AHEAD, _MOST_CELLS_FETCHED = 8, 384, 64
+_WORK_WORTH_A_THREAD, _MOST_WORK = 1 << 20, 1 << 31
 
 
 class Rows(NamedTuple):
@@ -80,10 +80,11 @@ def width_for(n_columns: int) -> int:
     return width + LANES * (width % 128 == 0)
 
 
-def with_constant(origin: Array, has_intercept: bool) -> Array:
+def with_constant(origin: Array, has_intercept: bool, of_target: float = 0) -> Array:
     """An origin for `pack`: after the columns, 0 − (−1) makes the constant 1."""
     full = np.zeros(width_for(len(origin)))
     full[: len(origin)], full[len(origin)] = origin, -has_intercept
+    full[len(origin) + 1] = of_target
     return frozen(full)
 
 
@@ -106,6 +107,7 @@ def pack(block: Array, rows: Rows, origin: Array, order: Array, first: int) -> N
     for position in range(len(block)):
         source, target = row_at(order, first + position) * n_columns, position * width
         for column in range(0, whole, LANES):
+            prefetch(values, source + column + _CELLS_AHEAD)
             store(block, target + column, load(values, source + column) - load(origin, column))
         rest = (
             load_up_to(values, source + whole, n_columns - whole)
@@ -120,20 +122,43 @@ def pack(block: Array, rows: Rows, origin: Array, order: Array, first: int) -> N
 @inline
 def fetch_early(rows: Rows, row: int) -> None:
     """For rows visited in random order, which the processor cannot foresee."""
-    start = rows.starts[unsigned(row)] if len(rows.starts) else row * rows.n_columns
-    for line in range(0, min(rows.n_columns, 4 * _CELLS_PER_LINE) + 1, _CELLS_PER_LINE):
-        prefetch(rows.values, start + line)
-    prefetch(rows.columns, start * (len(rows.starts) > 0))
+    start, count = row * rows.n_columns, rows.n_columns
+    if len(rows.starts):
+        start = rows.starts[unsigned(row)]
+        count = rows.starts[unsigned(row + 1)] - start
+        for cell in range(0, min(count, _MOST_CELLS_FETCHED) + 1, 2 * _CELLS_PER_LINE):
+            prefetch(rows.columns, start + cell)
+    for cell in range(0, min(count, _MOST_CELLS_FETCHED) + _CELLS_PER_LINE, _CELLS_PER_LINE):
+        prefetch(rows.values, start + cell)
+
+
+@inline
+def sparse_dot(rows: Rows, row: int, weights: Array) -> float:
+    """Three sums take turns, so that no addition waits for the last."""
+    values, columns, cell, stop = (
+        rows.values,
+        rows.columns,
+        rows.starts[unsigned(row)],
+        rows.starts[unsigned(row + 1)],
+    )
+    first = second = third = 0.0
+    while cell + 3 <= stop:
+        first = fma(element(values, cell), element(weights, columns[unsigned(cell)]), first)
+        second = fma(
+            element(values, cell + 1), element(weights, columns[unsigned(cell + 1)]), second
+        )
+        third = fma(element(values, cell + 2), element(weights, columns[unsigned(cell + 2)]), third)
+        cell += 3
+    for rest in range(cell, stop):
+        first = fma(element(values, rest), element(weights, columns[unsigned(rest)]), first)
+    return first + second + third
 
 
 @inline
 def row_dot(rows: Rows, row: int, weights: Array) -> float:
     """x·w, where `weights` is padded."""
     if len(rows.starts):
-        total = 0.0
-        for cell in cells_of(rows, row):
-            total = fma(rows.values[cell], weights[unsigned(rows.columns[cell])], total)
-        return total
+        return sparse_dot(rows, row, weights)
     n_columns, even, odd = rows.n_columns, splat(0.0), splat(0.0)
     start, whole = row * n_columns, n_columns - n_columns % LANES
     for column in range(0, whole, LANES):

@@ -25,17 +25,22 @@ from workings.engines.linear.rows import (
     clear,
     pack,
     row_at,
+    sparse_dot,
     width_for,
 )
 from workings.engines.losses import softmax
 from workings.engines.products import add_product, dot_rows
 from workings.engines.references import by_reference
-from workings.engines.simd import padded
+from workings.engines.simd import LANES, load_up_to, padded, splat, sum_lanes
 from workings.engines.ties import settle_ties
 
 
+def score_width(n_outputs: int) -> int:
+    return padded(n_outputs) if n_outputs > 1 else 1
+
+
 def zero_weights(n_columns: int, n_outputs: int) -> Array:
-    return np.zeros((width_for(n_columns), padded(n_outputs) if n_outputs > 1 else 1))
+    return np.zeros((width_for(n_columns), score_width(n_outputs)))
 
 
 def block_for(rows: Rows, least_rows: int = 16) -> Array:
@@ -53,11 +58,8 @@ def _sparse_scores(
     for position in range(len(scores)):
         row, at = row_at(order, first + position), position * width
         add_multiple(scores, at, constant, weights, rows.n_columns * width, width)
-        total = 0.0
         if width == 1:
-            for cell in cells_of(rows, row):
-                total += rows.values[cell] * element(weights, rows.columns[cell])
-            set_element(scores, at, element(scores, at) + total)
+            set_element(scores, at, element(scores, at) + sparse_dot(rows, row, weights))
             continue
         for cell in cells_of(rows, row):
             add_multiple(scores, at, rows.values[cell], weights, rows.columns[cell] * width, width)
@@ -83,17 +85,26 @@ def score_block(
 @kernel
 def _score(
     scores: Array, block: Array, rows: Rows, origin: Array, order: Array, first: int, weights: Array
-) -> None:
-    matrix = by_reference(rows)
+) -> bool:
+    matrix, zeros = by_reference(rows), splat(0.0)
     for start in range(0, len(scores), len(block)):
         part = scores[start : start + len(block)]
         score_block(part, block[: len(part)], matrix, origin, order, first + start, weights)
+        for at in range(0, part.size, LANES):
+            some = load_up_to(part, at, part.size - at)
+            zeros += some - some
+    return sum_lanes(zeros) == 0
+
+
+def write_scores(scores: Array, rows: Rows, first: int, origin: Array, weights: Array) -> bool:
+    """Score len(scores) rows, and say whether all those scores are finite."""
+    return _score(scores, block_for(rows), rows, origin, IN_ORDER, first, frozen(weights))
 
 
 def scores_of(rows: Rows, span: slice, origin: Array, weights: Array) -> Array:
     """Shape (rows in the span, columns of the weights)."""
     scores = np.empty((span.stop - span.start, weights.shape[1]))
-    _score(scores, block_for(rows), rows, origin, IN_ORDER, span.start, frozen(weights))
+    write_scores(scores, rows, span.start, origin, weights)
     return scores
 
 

@@ -1,7 +1,7 @@
-"""Holding BLAS to one thread while SciPy's L-BFGS runs.
+"""Holding BLAS to one thread during a fit.
 
 Its sums would otherwise depend on the number of cores, and its idle threads would spin on the
-cores that the gradient needs.
+cores that the kernels need.
 """
 
 import functools
