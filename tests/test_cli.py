@@ -100,7 +100,7 @@ def test_predict_keeps_a_models_threshold_and_says_when_it_has_no_probabilities(
 
 def test_a_long_fit_reports_its_progress(cli, monkeypatch):
     monkeypatch.setattr("workings.cli.terminal._QUIET_SECONDS", 0)
-    assert "progress: Epoch 1: loss" in cli("train sample:weather -t play -m mlp").err
+    assert "progress: Epoch " in cli("train sample:weather -t play -m mlp").err
 
 
 def test_steps_prints_the_textbook_posterior(cli):

@@ -228,7 +228,10 @@ def test_a_splitter_counts_unlabelled_rows_too():
 
 
 def test_fits_that_stop_short_are_reported_once_and_not_fold_by_fold(penguins):
-    models = {"hasty": wk.LogisticRegression(max_iter=1), "patient": wk.LogisticRegression()}
+    models = {
+        "hasty": wk.LogisticRegression(max_iter=1, C=1e-3, tol=0),
+        "patient": wk.LogisticRegression(),
+    }
     result = wk.compare(*penguins, models)
     assert "hasty: In 10 of 10 folds: Logistic regression had not converged" in str(result)
     assert result.evaluations["patient"].caveat is None

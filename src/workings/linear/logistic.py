@@ -19,6 +19,7 @@ from workings.linear.descent import DESCENT_RULES, DESCENT_SOLVERS, Descent, des
 from workings.linear.model import LINEAR_RULES, LinearClassifier
 from workings.linear.summary import NO_ERROR, standard_errors
 from workings.linear.training import Training
+from workings.notices import counted
 from workings.steps.working import Working
 from workings.table.encoded import Encoded
 from workings.table.training import TrainingData
@@ -171,7 +172,7 @@ class LogisticRegression(LinearClassifier):
             warn_unconverged(_NO_OPTIMUM)
         elif not has_converged and self.tol is not None:
             warn_unconverged(
-                f"Logistic regression had not converged after {len(costs) - 1:,} steps. "
+                f"Logistic regression had not converged after {counted(len(costs) - 1, 'step')}. "
                 "Raise max_iter."
             )
         return weights, costs

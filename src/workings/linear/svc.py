@@ -24,6 +24,7 @@ from workings.engines.threads import parallel_map
 from workings.linear import classifier_working
 from workings.linear.model import LINEAR_RULES, LinearClassifier
 from workings.linear.training import Training
+from workings.notices import counted
 from workings.steps.working import Working
 from workings.table.encoded import Encoded
 from workings.table.training import TrainingData
@@ -113,7 +114,8 @@ class LinearSVC(LinearClassifier):
         if not has_converged:
             advice = "" if training.design.is_scaled else ", or set scale=True"
             warn_unconverged(
-                f"LinearSVC had not converged after {n_iter:,} passes. Raise max_iter{advice}."
+                f"LinearSVC had not converged after {counted(n_iter, 'pass', 'passes')}. "
+                f"Raise max_iter{advice}."
             )
 
     def _by_primal(self, training: Training) -> Separator:
