@@ -93,7 +93,8 @@ def _run_jobs(arguments):
         ]
         name = min(rivals or results, key=lambda name: results[name].seconds)
         peer = results[name]
-        ratio, is_worse = peer.seconds / ours.seconds, ours.quality < peer.quality - QUALITY_MARGIN
+        ratio = peer.seconds / ours.seconds
+        is_worse = ours.quality < peer.quality - QUALITY_MARGIN
         ratios += [] if is_worse else [ratio]
         times = (
             _milliseconds(ours),
@@ -103,7 +104,8 @@ def _run_jobs(arguments):
         qualities = f"{ours.quality:.4f}", f"{peer.quality:.4f}"
         _print_row(str(job), name, *times, *qualities, _megabytes(ours), _megabytes(peer))
     if ratios:
-        mean, short = statistics.geometric_mean(ratios), sum(ratio < 2 for ratio in ratios)
+        mean = statistics.geometric_mean(ratios)
+        short = sum(ratio < 2 for ratio in ratios)
         print(
             f"\nGeometric mean of the {len(ratios)} ratios at equal quality: {mean:.1f}×. "
             f"Below 2×: {short}."

@@ -11,7 +11,8 @@ _WARM_UP_ROWS = 1500
 
 
 def _quality(model, predictions, table):
-    truth, predictions = np.asarray(table.y[table.held_out]), predictions[table.held_out]
+    truth = np.asarray(table.y[table.held_out])
+    predictions = predictions[table.held_out]
     return float(
         np.mean(truth == predictions) if is_classifier(model) else r2_score(truth, predictions)
     )

@@ -5,7 +5,8 @@ from benchmarks.jobs import OURS, Model, imported, jobs
 
 def read(job, contender, table, scratch):
     """Its quality is the share of columns that come back as they were written."""
-    reader, frame = imported(job.model.contenders[contender]), table.X.assign(target=table.y)
+    reader = imported(job.model.contenders[contender])
+    frame = table.X.assign(target=table.y)
     frame.to_csv(scratch / "table.csv", index=False)
     frame.head(6000).to_csv(scratch / "start.csv", index=False)
     reader(scratch / "start.csv")

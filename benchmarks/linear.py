@@ -40,7 +40,9 @@ _POLYNOMIAL = _model(
     for_peer=lambda model, table: make_pipeline(PolynomialFeatures(include_bias=False), model),
 )
 _LOGISTIC = _model("logistic", "LogisticRegression", has_intelex=True)
-_PERCEPTRON = _model("perceptron", "Perceptron", settings={"max_iter": 10, "tol": None})
+_PERCEPTRON = _model(
+    "perceptron", "Perceptron", settings={"max_iter": 10, "tol": None, "shuffle": False}
+)
 _SVC = _model("linear SVM", "LinearSVC", "svm.LinearSVC")
 _CLASSIFIERS = _LOGISTIC, _PERCEPTRON, _SVC
 

@@ -8,7 +8,9 @@ def _model(name, has_intelex=True):
     return Model(name, contenders)
 
 
-_SVC, _SVR, _ONE_CLASS = _model("SVC"), _model("SVR"), _model("OneClassSVM", has_intelex=False)
+_SVC = _model("SVC")
+_SVR = _model("SVR")
+_ONE_CLASS = _model("OneClassSVM", has_intelex=False)
 
 JOBS = [
     *jobs([_SVC], BOTH, ("iris", "2k×20", "5k×500", "scaled spambase", "letter")),

@@ -50,7 +50,8 @@ def _linear(rows, columns):
 
 
 def _sparse_linear(rows=50_000, columns=20_000):
-    X, random = _documents(rows, columns)[0].astype(float).sign(), np.random.default_rng(1)
+    X = _documents(rows, columns)[0].astype(float).sign()
+    random = np.random.default_rng(1)
     weights = random.normal(size=columns) * (random.random(columns) < 0.2)
     return X, X @ weights + random.normal(size=rows)
 

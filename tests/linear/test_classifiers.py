@@ -141,10 +141,8 @@ def test_not_converging_is_reported(model):
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 def test_the_svm_cost_is_scikit_learns_or_lower(shape, n_classes, settings, form, variant):
     X, y = classes_table(min(shape[0], 400), shape[1], n_classes)
-    masses, signs = (
-        masses_of(y, settings["class_weight"]),
-        np.where(y[:, None] == np.unique(y), 1, -1),
-    )
+    masses = masses_of(y, settings["class_weight"])
+    signs = np.where(y[:, None] == np.unique(y), 1, -1)
     settings = {name: value for name, value in settings.items() if name != "class_weight"}
     settings |= [{"dual": False}, {"dual": True}, {"loss": "hinge"}][variant] | {
         "intercept_scaling": 2,

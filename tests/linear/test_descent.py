@@ -47,7 +47,8 @@ def test_every_step_is_the_naive_one(solver, size, form):
         for first in range(0, 30, size):
             rows = X[first : first + size]
             errors = rows @ w + b - y[first : first + size]
-            w, b = w - 0.01 * (errors @ rows / len(rows) + 3 * w / 30), b - 0.01 * errors.mean()
+            w = w - 0.01 * (errors @ rows / len(rows) + 3 * w / 30)
+            b = b - 0.01 * errors.mean()
     assert_allclose([*model.coef_, model.intercept_], [*w, b])
     assert model.cost_history_[-1] == pytest.approx((((X @ w + b - y) ** 2).sum() + 3 * w @ w) / 60)
 
@@ -66,7 +67,8 @@ def test_every_step_is_the_naive_one(solver, size, form):
 def test_an_automatic_rate_reaches_the_direct_solution(model, solver):
     X, y = regression_table(400, 4)
     y = np.digitize(y, np.quantile(y, [0.3, 0.6])) if hasattr(model, "C") else y
-    masses, model = 1 + np.arange(400) % 3, clone(model).set_params(scale=True, random_state=0)
+    masses = 1 + np.arange(400) % 3
+    model = clone(model).set_params(scale=True, random_state=0)
     expected = model.fit(X, y, masses).coef_
     check_formulas(model.set_params(solver=solver).show_fit(X, y, masses))
     assert_allclose(model.coef_, expected, atol=0.05)
@@ -114,7 +116,8 @@ def test_a_setting_that_cannot_be_used_is_refused(setting):
 )
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
 def test_gradients_and_hessians_equal_finite_differences(loss, n_outputs, form):
-    random, table = np.random.default_rng(0), learn_table(form(regression_table(300, 5)[0]))
+    random = np.random.default_rng(0)
+    table = learn_table(form(regression_table(300, 5)[0]))
     labels, masses = random.integers(max(n_outputs, 2), size=300), random.random(300)
     cost = Training.of(Design.learn(table, masses), table, labels, masses, True, True).cost(
         loss, n_outputs, 2.0, None

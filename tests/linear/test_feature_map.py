@@ -27,7 +27,8 @@ def test_products_are_scikit_learns_and_their_dot_product_is_the_kernel(n_column
 
 
 def test_names_pass_to_the_next_model_which_then_learns_xor():
-    X, y = pd.DataFrame({"a": [0, 0, 1, 1], "b": [0, 1, 0, 1]}, index=list("wxyz")), [0, 1, 1, 0]
+    X = pd.DataFrame({"a": [0, 0, 1, 1], "b": [0, 1, 0, 1]}, index=list("wxyz"))
+    y = [0, 1, 1, 0]
     pipeline = make_pipeline(wk.FeatureMap(coef0=1), wk.Perceptron()).fit(X, y)
     assert pipeline[-1].feature_names_.tolist() == ["1", "√2·a", "√2·b", "a²", "√2·a·b", "b²"]
     assert (pipeline.score(X, y), pipeline[0].transform(X).index.tolist()) == (1, list("wxyz"))
@@ -48,10 +49,8 @@ def test_radial_features_are_the_rbf_kernel_and_are_saved(tmp_path):
 
 def test_default_bumps_fit_a_wave_in_any_units():
     x = np.linspace(0, 12, 300)
-    X, model = (
-        1.8e9 + 1e4 * x[:, None],
-        make_pipeline(wk.FeatureMap("radial"), wk.LinearRegression()),
-    )
+    X = 1.8e9 + 1e4 * x[:, None]
+    model = make_pipeline(wk.FeatureMap("radial"), wk.LinearRegression())
     assert model.fit(X, np.sin(x)).score(X, np.sin(x)) > 0.999
 
 

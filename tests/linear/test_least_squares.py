@@ -197,7 +197,8 @@ def test_polynomial_coefficients_and_errors_are_in_the_original_units(offset):
 
 def test_a_polynomial_of_high_degree_in_timestamps_fits_exactly():
     x = np.linspace(-1, 1, 40)
-    y, stamps = np.polynomial.chebyshev.chebval(x, np.ones(13)), 1.8e9 + 86_400 * x[:, None]
+    y = np.polynomial.chebyshev.chebval(x, np.ones(13))
+    stamps = 1.8e9 + 86_400 * x[:, None]
     assert_allclose(wk.PolynomialRegression(12).fit(stamps, y).predict(stamps), y, atol=1e-7)
 
 

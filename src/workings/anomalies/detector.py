@@ -116,7 +116,9 @@ class Detector(OutlierDetector):
         difference = Number(-self.offset_) - Number(oddness)
         verdict: list[Block] = [
             Formula(f"cut-off − {self._symbol}", difference, Number(margin)),
-            Text("Prediction: an outlier (−1)." if margin < 0 else "Prediction: not an outlier (1)."),
+            Text(
+                "Prediction: an outlier (−1)." if margin < 0 else "Prediction: not an outlier (1)."
+            ),
         ]
         title = f"{self._title}: scoring one row"
         return Working(title, conventions, [*steps, Step("The prediction", verdict)])

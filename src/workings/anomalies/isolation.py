@@ -123,7 +123,9 @@ class IsolationForest(Detector):
         elif not isinstance(rows, int | np.integer):
             rows = max(int(rows * n_rows), 1)
         elif rows > n_rows:
-            warn(f"max_samples is {rows:,}, but there are {n_rows:,} rows, so each tree gets those.")
+            warn(
+                f"max_samples is {rows:,}, but there are {n_rows:,} rows, so each tree gets those."
+            )
         if not isinstance(columns, int | np.integer):
             columns = max(int(columns * n_columns), 1)
         elif columns > n_columns:
@@ -153,7 +155,9 @@ class IsolationForest(Detector):
 
         def grow(batch: slice) -> Trees:
             report_progress(f"Growing tree {n_earlier + batch.start + 1}", self.verbose)
-            return grow_trees(*_block_of(data.table, rows[batch]), n_levels, columns[batch], seeds[batch])
+            return grow_trees(
+                *_block_of(data.table, rows[batch]), n_levels, columns[batch], seeds[batch]
+            )
 
         most_rows = min(_ROWS_PER_TASK, _CELLS_PER_TASK // len(n_levels))
         batches = spans(len(seeds), most_rows // rows.shape[1])
@@ -171,7 +175,9 @@ class IsolationForest(Detector):
         if self.n_estimators < len(earlier.rows):
             raise ValueError(f"With warm_start, n_estimators must be at least {len(earlier.rows)}.")
         if (rows.shape[1], columns.shape[1]) != (earlier.rows.shape[1], earlier.columns.shape[1]):
-            raise ValueError("With warm_start, new trees must draw as many rows and columns as before.")
+            raise ValueError(
+                "With warm_start, new trees must draw as many rows and columns as before."
+            )
         if not len(rows):
             warn("With warm_start, no trees are added unless n_estimators is raised.")
 

@@ -47,7 +47,9 @@ class Truth(NamedTuple):
             code = 1 if labels == [0, 1] else int(2 * codes.sum() <= len(codes))
         else:
             wanted = str(positive).casefold()
-            codes_of = (at for at, it in enumerate(labels) if positive == it or wanted == str(it).casefold())
+            codes_of = (
+                at for at, it in enumerate(labels) if positive == it or wanted == str(it).casefold()
+            )
             if (code := next(codes_of, -1)) < 0:
                 raise ValueError(f"No row is labelled {positive!r}: {found}.")
         return cls(target.is_labelled, codes == code, labels[code])

@@ -48,5 +48,7 @@ class Tail(NamedTuple):
             ),
             Formula("median", Number(self.median), Number(self.median)),
             Formula("step", Number(self.step), Number(self.step)),
-            Formula("cut-off", Number(self.median) + Number(self.step) * n_steps, Number(self.cutoff)),
+            Formula(
+                "cut-off", Number(self.median) + Number(self.step) * n_steps, Number(self.cutoff)
+            ),
         ]

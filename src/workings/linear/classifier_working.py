@@ -28,11 +28,9 @@ _SAFE_POWER = 200  # exp of any more might overflow.
 
 def _losses_step(model: Any, data: TrainingData, masses: Array | None) -> Step:
     scores, labels = model._line.scores(data.table), data.target.values
-    predicted, numbers, is_single = (
-        model.predict_encoded(data.table),
-        shared.row_numbers(data),
-        model._n_outputs == 1,
-    )
+    predicted = model.predict_encoded(data.table)
+    numbers = shared.row_numbers(data)
+    is_single = model._n_outputs == 1
     rows: list[list[Cell]] = []
     for at in range(min(data.n_rows, shared.MOST_ROWS)):
         own = mean_losses(scores[at : at + 1], predicted[at : at + 1], labels[at : at + 1], None)
@@ -154,10 +152,8 @@ def _margin_blocks(
 
 
 def margin_working(model: Any, data: TrainingData) -> Working:
-    scores, names = (
-        model._line.scores(data.table),
-        shared.output_names(model)[: shared.MOST_OUTPUTS],
-    )
+    scores = model._line.scores(data.table)
+    names = shared.output_names(model)[: shared.MOST_OUTPUTS]
     blocks: list[Block] = [
         Text("The margin is 2/‖w‖ wide. A row with y·z below 1 has the slack ξ = 1 − y·z.")
     ]
@@ -215,7 +211,9 @@ def _probabilities(
 
 def row_working(model: Any, row: Encoded) -> Working:
     steps, scores, outputs = shared.score_steps(model, row, "z")
-    classes, winner, blocks = model.classes_, int(model.predict_encoded(row)[0]), list[Block]()
+    classes = model.classes_
+    winner = int(model.predict_encoded(row)[0])
+    blocks = list[Block]()
     if len(classes) > 2:
         rule = "The highest score wins, and a tie goes to the first class."
     elif hasattr(model, "threshold"):

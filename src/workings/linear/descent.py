@@ -115,7 +115,9 @@ class Descent:
         )
         self.n_steps += -(-len(order) // batch_size)
         while len(order) and self._is_keeping:
-            rows, order, before = order[:batch_size], order[batch_size:], self.weights.copy()
+            rows = order[:batch_size]
+            order = order[batch_size:]
+            before = self.weights.copy()
             gradient = take_steps(self.weights, self.cost.problem, rows, stride)
             self.moves.append(Move(rows.copy(), before, gradient, rate, self.weights.copy()))
         take_all_steps(self.weights, self.cost.problem, order, stride)
@@ -185,7 +187,9 @@ def descend(model: Any, training: Training, cost: Cost, limit: float = 0.0) -> D
         limit,
         training.start(model.coef_init, model.intercept_init, cost.zero_weights(), n_outputs),
     )
-    order, seed, costs = np.arange(n_rows), draw_seeds(model.random_state, 1), descent.costs
+    order = np.arange(n_rows)
+    seed = draw_seeds(model.random_state, 1)
+    costs = descent.costs
     gradient, max_iter = descent.measure(), model.max_iter or 1000
     bound = _DIVERGED * max(costs[0], cost.at(cost.zero_weights())[0])
     for _ in range(max_iter):

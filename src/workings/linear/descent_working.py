@@ -59,10 +59,8 @@ def _move_blocks(
     cost, names = descent.cost, shared.output_names(model)[:_MOST_OUTPUTS]
     batch = np.arange(len(training.targets)) if move.rows is None else move.rows
     rows, is_single = batch[:_MOST_ROWS], cost.problem.n_outputs == 1
-    features, is_linear = (
-        shared.dense_rows(training.matrix, rows),
-        cost.problem.loss == losses.SQUARED,
-    )
+    features = shared.dense_rows(training.matrix, rows)
+    is_linear = cost.problem.loss == losses.SQUARED
     scores, outputs = _outputs(descent, training.matrix[rows], move.before)
     targets = (
         training.targets[rows, None]

@@ -172,7 +172,9 @@ class Lasso(PenalisedRegressor):
             rest.cost(losses.SQUARED, 1, 0, self._threads),
             rest.design.feature_deviations,
         )
-        held_out, weights, errors = training.matrix[rows], np.zeros(len(training.origin)), []
+        held_out = training.matrix[rows]
+        weights = np.zeros(len(training.origin))
+        errors = []
         for alpha in alphas:
             weights = part.solve(alpha * rest.total_mass, goal, weights).weights
             fitted = held_out @ weights + (part.centres[-1] - part.centres[:-1] @ weights)
@@ -180,11 +182,9 @@ class Lasso(PenalisedRegressor):
         return np.array(errors)
 
     def _keep(self, line: Line, found: lasso.Progress, goal: lasso.Goal, mass: float) -> None:
-        self._line, self.n_iter_, self.dual_gap_ = (
-            line,
-            max(found.sweeps, 1),
-            max(found.gap, 0) / mass,
-        )
+        self._line = line
+        self.n_iter_ = max(found.sweeps, 1)
+        self.dual_gap_ = max(found.gap, 0) / mass
         if found.gap > goal.gap and self.tol is not None:
             warn_unconverged(
                 f"The lasso had not converged after {counted(self.max_iter, 'sweep')}: "

@@ -83,7 +83,8 @@ class Scatter(NamedTuple):
             return None
         deviation = np.sqrt(solution.squared_error / freedom)
         root = np.zeros((n_columns + 1, rank + 1))
-        root[:-1, :-1], root[-1, -1] = solution.root, has_intercept / np.sqrt(products.total_mass)
+        root[:-1, :-1] = solution.root
+        root[-1, -1] = has_intercept / np.sqrt(products.total_mass)
         root *= deviation
         explained = (
             1 - solution.squared_error / solution.total_squares if solution.total_squares else 1.0

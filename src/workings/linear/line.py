@@ -50,10 +50,8 @@ class Line:
         """The origin and weights of the numbers, as the kernel reads them."""
         n_outputs, n_numbers = len(self.biases), len(self.design.means)
         measured = 0 if is_sparse else n_numbers
-        weights, origin = (
-            zero_weights(n_numbers, n_outputs),
-            self.origin[:n_numbers] * (not is_sparse),
-        )
+        weights = zero_weights(n_numbers, n_outputs)
+        origin = self.origin[:n_numbers] * (not is_sparse)
         weights[:n_numbers, :n_outputs] = self.weights[:, :n_numbers].T
         rest = np.einsum("ki,i->k", self.weights[:, measured:], self.origin[measured:])
         weights[n_numbers, :n_outputs] = self.biases - rest

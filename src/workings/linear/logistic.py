@@ -141,7 +141,8 @@ class LogisticRegression(LinearClassifier):
             (descent.weights, descent.costs) if descent else self._minimise(training, cost)
         )
         self._line = training.line(weights, n_outputs)
-        self.cost_history_, self.n_iter_ = np.array(costs), np.array([max(len(costs) - 1, 1)])
+        self.cost_history_ = np.array(costs)
+        self.n_iter_ = np.array([max(len(costs) - 1, 1)])
         return descent
 
     def _minimise(self, training: Training, cost: Cost) -> tuple[Array, list[float]]:

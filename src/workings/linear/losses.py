@@ -21,7 +21,8 @@ def mean_losses(
     n_rows, n_outputs = scores.shape
     masses = np.ones(n_rows) if masses is None else masses
     # With the identity for weights, the engine's scores are these.
-    identity, origin = zero_weights(n_outputs, n_outputs), with_constant(np.zeros(n_outputs), False)
+    identity = zero_weights(n_outputs, n_outputs)
+    origin = with_constant(np.zeros(n_outputs), False)
     identity[:n_outputs, :n_outputs] = np.eye(n_outputs)
 
     def mean(loss: int, values: Array) -> float:
@@ -57,18 +58,14 @@ def classification_losses(
     """
     if not hasattr(model, "decision_function"):
         raise TypeError(f"{type(model).__name__} has no decision_function, so it gives no scores.")
-    scores, truth, classes = (
-        np.asarray(model.decision_function(X)),
-        read_target(y, "classification"),
-        model.classes_,
-    )
+    scores = np.asarray(model.decision_function(X))
+    truth = read_target(y, "classification")
+    classes = model.classes_
     scores = scores.reshape(len(scores), -1)
     if scores.shape[1] != (len(classes) if len(classes) > 2 else 1):
         raise ValueError("decision_function must give a score for each class, not for each pair.")
-    masses, positions = (
-        labelled_rows(truth.is_labelled, len(scores), sample_weight),
-        class_positions(truth.classes, classes),
-    )
+    masses = labelled_rows(truth.is_labelled, len(scores), sample_weight)
+    positions = class_positions(truth.classes, classes)
     if (positions < 0).any():
         raise ValueError(
             f"y has {listed(np.asarray(truth.classes)[positions < 0].tolist())}, "

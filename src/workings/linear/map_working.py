@@ -56,10 +56,8 @@ def _expression(mapping: Mapping, at: int, numbers: Array) -> Expression:
 
 
 def mapped_row_steps(mapping: Mapping, row: Encoded) -> list[Step]:
-    mapped, numbers = (
-        mapping.matrix(row, None)[0],
-        mapping.design.matrix(row)[0, : mapping.n_numbers],
-    )
+    mapped = mapping.matrix(row, None)[0]
+    numbers = mapping.design.matrix(row)[0, : mapping.n_numbers]
     blocks: list[Block] = [
         Formula(
             f"φ({name})",
@@ -88,10 +86,8 @@ def rows_step(mapping: Mapping, data: TrainingData) -> Step:
 
 
 def _centres_step(mapping: Radial) -> Step:
-    names, centres = (
-        mapping.design.names[: min(mapping.n_numbers, shared.MOST_TERMS)],
-        mapping.centres,
-    )
+    names = mapping.design.names[: min(mapping.n_numbers, shared.MOST_TERMS)]
+    centres = mapping.centres
     rows: list[list[Cell]] = [
         [Number(number), *map(Number, centre[: len(names)])]
         for number, centre in enumerate(centres[:_MOST_FEATURES], 1)
@@ -103,16 +99,14 @@ def _centres_step(mapping: Radial) -> Step:
 
 
 def _kernel_step(mapping: Polynomial, data: TrainingData) -> Step:
-    pair, numbers = (
-        data.table.take(np.array([0, min(1, data.n_rows - 1)])),
-        shared.row_numbers(data)[:2],
-    )
-    (x, z), (first, second) = (
-        mapping.design.matrix(pair)[:, : mapping.n_numbers],
-        mapping.matrix(pair, None)[:, : mapping.n_functions],
-    )
+    pair = data.table.take(np.array([0, min(1, data.n_rows - 1)]))
+    numbers = shared.row_numbers(data)[:2]
+    (x, z) = mapping.design.matrix(pair)[:, : mapping.n_numbers]
+    (first, second) = mapping.matrix(pair, None)[:, : mapping.n_functions]
     if isinstance(mapping, KernelPolynomial):
-        constant, label, how = mapping.constant, "φ(x)·φ(z)", "the dot product of the mapped rows"
+        constant = mapping.constant
+        label = "φ(x)·φ(z)"
+        how = "the dot product of the mapped rows"
         terms = [Number(a) * b for a, b in zip(first, second, strict=True)]
     else:
         constant, label = 1.0, "1 + Σ count·φ(x)·φ(z)"

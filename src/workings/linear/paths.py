@@ -46,7 +46,8 @@ def held_out_rows(n_rows: int, n_folds: int, random_state: Any) -> list[Array]:
     """Shuffled, and the same on every fit unless another seed is given."""
     if n_rows < 2:
         raise ValueError("Choosing alpha by validation needs 2 rows or more, not 1 sample.")
-    n_folds, seed = min(n_folds, n_rows), draw_seeds(0 if random_state is None else random_state, 1)
+    n_folds = min(n_folds, n_rows)
+    seed = draw_seeds(0 if random_state is None else random_state, 1)
     # Each run of rows is dealt to the folds from a random start, which is quicker than a shuffle.
     n_runs = n_rows // n_folds
     starts = np.random.default_rng(seed).integers(n_folds, size=n_runs + 1)
@@ -84,7 +85,9 @@ def fold_errors(
 
 
 def ridge_path(model: Any, equations: Equations) -> Path:
-    products, has_intercept, alphas = equations.products, model.fit_intercept, _given(model.alpha)
+    products = equations.products
+    has_intercept = model.fit_intercept
+    alphas = _given(model.alpha)
     if alphas is None:
         squares = products.moments.squares[0, :-1]
         typical = np.median(squares[squares > 0]) if squares.any() else 1.0

@@ -143,11 +143,9 @@ class Perceptron(LinearClassifier):
         )
 
     def _learn_classes(self, data: TrainingData) -> Run:
-        training, n_outputs, n_rows = (
-            self._training(data, centre=False),
-            self._n_outputs,
-            data.n_rows,
-        )
+        training = self._training(data, centre=False)
+        n_outputs = self._n_outputs
+        n_rows = data.n_rows
         start = training.start(
             self.coef_init,
             self.intercept_init,
@@ -169,11 +167,9 @@ class Perceptron(LinearClassifier):
             start.T[:n_outputs],
             draw_seeds(self.random_state, 1)[0],
         )
-        learner, mistakes, n_passes = (
-            run.learner(self.average),
-            np.zeros(self.max_iter, np.int64),
-            0,
-        )
+        learner = run.learner(self.average)
+        mistakes = np.zeros(self.max_iter, np.int64)
+        n_passes = 0
         per_call = int(_WORK_PER_CALL / (training.rows.cells_per_row + 8) / n_outputs) + 1
         while n_passes < self.max_iter and not self._has_stalled(mistakes[:n_passes], n_rows):
             goal = min(n_passes + max(2000 // n_rows, 1), self.max_iter) * n_rows
@@ -186,11 +182,9 @@ class Perceptron(LinearClassifier):
         weights = perceptron.averaged(learner) if self.average else learner.weights
         if not np.isfinite(weights).all():
             raise ValueError("The perceptron's weights overflowed. Lower eta0, or set scale=True.")
-        self._line, self.n_iter_, self.mistakes_ = (
-            training.line(weights.T, n_outputs),
-            n_passes,
-            mistakes[:n_passes],
-        )
+        self._line = training.line(weights.T, n_outputs)
+        self.n_iter_ = n_passes
+        self.mistakes_ = mistakes[:n_passes]
         if self.mistakes_[-1] and not self.average:
             warn_unconverged(
                 f"The perceptron made no clean pass in {n_passes:,}: "

@@ -72,11 +72,9 @@ def _updates(
 def _visit(
     model: Any, run: Run, learner: perceptron.Learner, mistakes: Array, numbers: Array
 ) -> list[Block]:
-    before, n_mistakes, position = (
-        learner.weights.copy(),
-        mistakes.sum(),
-        learner.visits[0] % len(run.labels),
-    )
+    before = learner.weights.copy()
+    n_mistakes = mistakes.sum()
+    position = learner.visits[0] % len(run.labels)
     run.advance(learner, 1, mistakes)
     row, names = learner.order[position], shared.output_names(model)
     values, label = shared.dense_rows(run.training.matrix, [row])[0], run.labels[row]
@@ -108,7 +106,9 @@ def _visit(
 
 
 def _pass_steps(model: Any, run: Run, numbers: Array) -> list[Step]:
-    learner, mistakes, n_rows = run.learner(), np.zeros(model.n_iter_, np.int64), len(run.labels)
+    learner = run.learner()
+    mistakes = np.zeros(model.n_iter_, np.int64)
+    n_rows = len(run.labels)
     n_visits = min(model.n_iter_ * n_rows, _MOST_VISITS // min(model._n_outputs, _MOST_OUTPUTS))
     steps = [
         Step(

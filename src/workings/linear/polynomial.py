@@ -113,7 +113,9 @@ class PolynomialRegression(Regressor, FeatureModel):
         return record
 
     def _expansion(self) -> Any:
-        design, mapping, n_numbers = self.design_, self._mapping, self._mapping.n_numbers
+        design = self.design_
+        mapping = self._mapping
+        n_numbers = self._mapping.n_numbers
         return expansion(
             mapping.degree,
             design.centres[:n_numbers],
@@ -194,10 +196,8 @@ class PolynomialRegression(Regressor, FeatureModel):
         return self._design_state() | inner | {"errors": self._errors}
 
     def restore_state(self, state: State) -> None:
-        self._mapping, self._fit = (
-            Polynomial(self._restore_design(state), int(self.degree)),
-            self._new_fit(),
-        )
+        self._mapping = Polynomial(self._restore_design(state), int(self.degree))
+        self._fit = self._new_fit()
         self._fit.remember(self._mapped_schema(), self.target_name_, None)
         self._fit.restore_state(
             {

@@ -56,11 +56,10 @@ def _one_column(training: Training, alpha: float, weight: float, bias: float) ->
 
 def _normal_equations(model: Any, training: Training) -> Step:
     (weights,), (bias,) = scaled_weights(model._line)
-    alpha, shown = model._penalties()[0], list(range(min(len(weights), _MOST_EQUATIONS)))
-    sums, names = (
-        _products(training, shown, training.targets).sums,
-        [training.design.names[at] for at in shown],
-    )
+    alpha = model._penalties()[0]
+    shown = list(range(min(len(weights), _MOST_EQUATIONS)))
+    sums = _products(training, shown, training.targets).sums
+    names = [training.design.names[at] for at in shown]
     sums[shown, shown] += alpha
     names += ["1"] * training.has_intercept
     rows: list[list[Cell]] = [
@@ -140,20 +139,16 @@ def _path_step(model: Any) -> Step:
 
 
 def _errors_step(model: Any, data: TrainingData, training: Training, fitted: Array) -> Step:
-    errors, numbers, shown = (
-        fitted - training.targets,
-        shared.row_numbers(data),
-        range(min(data.n_rows, shared.MOST_ROWS)),
-    )
+    errors = fitted - training.targets
+    numbers = shared.row_numbers(data)
+    shown = range(min(data.n_rows, shared.MOST_ROWS))
     rows: list[list[Cell]] = [
         [Number(numbers[at]), Number(fitted[at]), Number(training.targets[at]), Number(errors[at])]
         for at in shown
     ]
-    squares, (on_squares, on_sizes), (weights,) = (
-        errors**2 * (1 if training.masses is None else training.masses),
-        model._penalties(),
-        scaled_weights(model._line)[0],
-    )
+    squares = errors**2 * (1 if training.masses is None else training.masses)
+    (on_squares, on_sizes) = model._penalties()
+    (weights,) = scaled_weights(model._line)[0]
     is_whole = len(shown) == data.n_rows and training.masses is None
     total = (
         chain("+", (Number(error) ** 2 for error in errors)) if is_whole else Number(squares.sum())
@@ -175,10 +170,8 @@ def _errors_step(model: Any, data: TrainingData, training: Training, fitted: Arr
 
 def fit_working(model: Any, data: TrainingData, descent: Descent | None) -> Working:
     training, fitted = model._training_of(data), model.predict_encoded(data.table)
-    conventions, steps = (
-        _cost_conventions(model),
-        design_steps(model.design_),
-    )
+    conventions = _cost_conventions(model)
+    steps = design_steps(model.design_)
     if len(getattr(model, "alphas_", ())):
         steps.append(_path_step(model))
     if descent is not None:

@@ -83,9 +83,11 @@ class LinearRegressor(LinearModel, Regressor):
         self.cost_history_ = self._errors = self._residuals = np.empty(0)
         if not uses_descent(self):
             if (scatter := self._solve(data)) is not None:
-                self._errors, self._residuals = scatter.errors(self._line), np.array(scatter[:3])
+                self._errors = scatter.errors(self._line)
+                self._residuals = np.array(scatter[:3])
             return scatter
-        training, (on_squares, on_sizes) = self._training(data, centre=False), self._penalties()
+        training = self._training(data, centre=False)
+        (on_squares, on_sizes) = self._penalties()
         descent = descend(
             self, training, training.cost(losses.SQUARED, 1, on_squares, self._threads), on_sizes
         )

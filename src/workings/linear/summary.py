@@ -114,7 +114,8 @@ def summarise(
 
     if not number(0, 1, "()").accepts(level):
         raise ValueError(f"level must be between 0 and 1, such as 0.95, not {level!r}.")
-    gives_odds, classes = hasattr(model, "predict_proba"), getattr(model, "classes_", ())
+    gives_odds = hasattr(model, "predict_proba")
+    classes = getattr(model, "classes_", ())
     values = np.column_stack([weights, intercepts])
     if gives_odds and len(classes) > 2:
         values = values[1:] - values[0]

@@ -110,7 +110,8 @@ class LinearSVC(LinearClassifier):
         weights, n_iter, has_converged = (
             self._by_dual(training) if uses_dual else self._by_primal(training)
         )
-        self._line, self.n_iter_ = training.line(weights, self._n_outputs), max(n_iter, 1)
+        self._line = training.line(weights, self._n_outputs)
+        self.n_iter_ = max(n_iter, 1)
         if not has_converged:
             advice = "" if training.design.is_scaled else ", or set scale=True"
             warn_unconverged(
@@ -130,10 +131,8 @@ class LinearSVC(LinearClassifier):
 
     def _by_dual(self, training: Training) -> Separator:
         rows, n_outputs = training.rows, self._n_outputs
-        constant, seeds = (
-            float(self.intercept_scaling * self.fit_intercept),
-            draw_seeds(self.random_state, n_outputs),
-        )
+        constant = float(self.intercept_scaling * self.fit_intercept)
+        seeds = draw_seeds(self.random_state, n_outputs)
         costs = np.full(rows.n_rows, float(self.C)) * (
             1 if training.masses is None else training.masses
         )

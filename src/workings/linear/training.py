@@ -93,10 +93,8 @@ class Training:
         self, loss: int, n_outputs: int, penalty: float, n_jobs: int | None, on_bias: float = 0
     ) -> Cost:
         """The mean loss + ½·(penalty·Σw² + on_bias·b²)/Σ mass."""
-        origin, targets = (
-            with_constant(self.origin, self.has_intercept),
-            frozen(self.targets, np.float64),
-        )
+        origin = with_constant(self.origin, self.has_intercept)
+        targets = frozen(self.targets, np.float64)
         problem = Problem(self.rows, origin, targets, self.kernel_masses, loss, n_outputs)
         penalties = np.append(np.full(len(self.origin), penalty), on_bias) / self.total_mass
         return Cost(problem, penalties, n_jobs)

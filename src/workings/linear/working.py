@@ -65,10 +65,8 @@ def weights_step(model: Any) -> Step:
     tables = [(line.weights, line.intercepts)]
     header = ["feature", *(name or "weight" for name in outputs)]
     if line.design.is_scaled and len(outputs) == 1:
-        tables, header = (
-            [(scaled, biases), *tables],
-            ["feature", "weight, scaled", "in original units"],
-        )
+        tables = [(scaled, biases), *tables]
+        header = ["feature", "weight, scaled", "in original units"]
     rows: list[list[Cell]] = [
         [
             line.design.names[at],
@@ -109,7 +107,8 @@ def units_convention(model: Any) -> list[str]:
 def score_steps(model: Any, row: Encoded, symbol: str) -> tuple[list[Step], Array, list[int]]:
     """The steps to a row's scores; those scores; and which of them are shown."""
     line, names = model._line, output_names(model)
-    scores, design = line.scores(row)[0], replace(line.design, is_scaled=False, is_centred=False)
+    scores = line.scores(row)[0]
+    design = replace(line.design, is_scaled=False, is_centred=False)
     values, outputs = design.matrix(row)[0], largest(scores, MOST_OUTPUTS)
     effects = np.abs(line.weights[outputs] * (values - design.unscaled_means)).max(axis=0)
     used = np.flatnonzero((values != 0) | (len(values) <= len(design.means) <= MOST_TERMS))

@@ -112,7 +112,8 @@ def _first_steps(
         yield from _passes(layout, trace, 0, f"At the start, row {numbers[0]:,}")
         return
     progress, is_small = start.copy_for(settings.solver), layout.is_small
-    epochs, state = Epochs(objective, progress, for_working=True), list(progress.arrays().values())
+    epochs = Epochs(objective, progress, for_working=True)
+    state = list(progress.arrays().values())
     order, size = epochs.order(1)[0], epochs.descent.batch_size
     for count, at in enumerate(range(0, len(order), size)[: _MOST_STEPS if is_small else 1], 1):
         chosen, before = order[at : at + size], [array.copy() for array in state]

@@ -88,7 +88,8 @@ class NetworkModel(Settings, FeatureModel):
                     f"{name} has changed, so the fitted network cannot go on learning."
                 )
         data = supervised(self._encode(X), y, sample_weight, self._task)
-        table, target = data.table.in_schema(self.schema_), self._known_target(data.target)
+        table = data.table.in_schema(self.schema_)
+        target = self._known_target(data.target)
         return replace(data, table=table, target=target)
 
     def _fit_one_epoch(self, data: TrainingData) -> Self:
@@ -111,7 +112,8 @@ class NetworkModel(Settings, FeatureModel):
 
     def _learn(self, data: TrainingData) -> tuple[Objective, Progress]:
         warn_of_unused(self, has_hidden_layers=np.size(self.hidden_layer_sizes) > 0)
-        is_partial, data = isinstance(data, _OneEpoch), replace(data, table=scanned(data.table))
+        is_partial = isinstance(data, _OneEpoch)
+        data = replace(data, table=scanned(data.table))
         start, is_first = self._starting_point(data, is_partial)
         answers = self._answers(data, is_first)
         examples = Examples.of(self.design_.matrix(data.table), answers, data.weights)
@@ -158,7 +160,8 @@ class NetworkModel(Settings, FeatureModel):
         return answer_by_blocks(answer, self._network(), self.design_, table, self._threads)
 
     def saved_state(self) -> State:
-        progress, n_iter = replace(self._progress, network=self._network()), float(self.n_iter_)
+        progress = replace(self._progress, network=self._network())
+        n_iter = float(self.n_iter_)
         return self._design_state() | progress.to_state() | {"n_iter": np.array([n_iter])}
 
     def restore_state(self, state: State) -> None:

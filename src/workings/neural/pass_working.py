@@ -101,11 +101,9 @@ def forward_pass(layout: Layout, trace: Trace, row: int) -> list[Block]:
 
 
 def _output_delta(layout: Layout, trace: Trace, row: int, unit: int) -> Expression:
-    output, kind, mass = (
-        trace.outputs[-1][row, unit],
-        layout.activation(layout.last),
-        trace.masses[row],
-    )
+    output = trace.outputs[-1][row, unit]
+    kind = layout.activation(layout.last)
+    mass = trace.masses[row]
     error = Number(output) - trace.targets[row, unit]
     slopes = _slopes(kind, output) if trace.is_squared else []
     return chain("*", [*[mass] * bool(mass != 1), error, *slopes])

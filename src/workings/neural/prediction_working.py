@@ -23,7 +23,8 @@ from workings.table.encoded import Encoded
 def prediction_working(model: Any, row: Encoded) -> Working:
     network, features = model._network(), model.design_.matrix(row)
     sums, outputs = ([layer[0] for layer in part] for part in units_for_row(network, features))
-    layout, values = Layout(model, network, ranking=outputs[-1]), [features[0], *outputs]
+    layout = Layout(model, network, ranking=outputs[-1])
+    values = [features[0], *outputs]
     weights, steps = network.matrices(network.weights), row_steps(model.design_, row)
     for level in layout.levels:
         below, own = values[level - 1], values[level]

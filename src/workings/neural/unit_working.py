@@ -137,18 +137,22 @@ def forward_blocks(
     factors: Array | None = None,
 ) -> list[Block]:
     """One layer for one row. `weights` ends in the biases, and `factors` are those of dropout."""
-    kind, units, inputs = layout.activation(level), layout.shown[level], layout.shown[level - 1]
+    kind = layout.activation(level)
+    units = layout.shown[level]
+    inputs = layout.shown[level - 1]
     totals: list[Block] = []
     results: list[Block] = []
     for unit in units:
-        name, terms = layout.name(level, unit), sum_of_products(weights[:-1, unit], below, inputs)
+        name = layout.name(level, unit)
+        terms = sum_of_products(weights[:-1, unit], below, inputs)
         total = chain("+", [weights[-1, unit], *terms])
         totals.append(Formula(f"z({name})", total, Number(sums[unit])))
         output, note = activated(kind, sums[unit]), ""
         if kind == SOFTMAX:
             output = share_of(sums, unit, units, power=True)
         if factors is not None:
-            output, note = output * factors[unit], "kept" if factors[unit] else "dropped"
+            output = output * factors[unit]
+            note = "kept" if factors[unit] else "dropped"
         results.append(Formula(f"a({name})", output, Number(outputs[unit]), note))
     note = rest_note(len(below), inputs, "input")
     return [*totals, *results, *[Text(f"In each z, {note}, added up.")] * bool(note)]

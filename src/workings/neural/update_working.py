@@ -99,11 +99,9 @@ def weight_changes(
         blocks.append(corrected := _adam_rate(settings, change))
         rate = corrected.result
     matrices = layout.network.matrices
-    gradient, before, after = (
-        matrices(change.gradient),
-        list(map(matrices, change.before)),
-        list(map(matrices, change.after)),
-    )
+    gradient = matrices(change.gradient)
+    before = list(map(matrices, change.before))
+    after = list(map(matrices, change.after))
     shown = list(_weights_shown(layout))
     for level, source, unit in shown:
         target, depth = layout.name(level, unit), level - 1

@@ -36,7 +36,8 @@ def _working(model: Any, title: str, problem: str, steps: list[Step]) -> Working
 def _pair_steps(model: Any, data: TrainingData, pair: int, solution: Solution) -> list[Step]:
     codes, classes = data.target.values, class_pairs(data.n_classes)[pair]
     machine = MachineWorking(model, data, pair, solution, np.flatnonzero(np.isin(codes, classes)))
-    signs, alphas = np.where(codes[machine.rows] == classes[0], 1.0, -1.0), np.abs(machine.betas)
+    signs = np.where(codes[machine.rows] == classes[0], 1.0, -1.0)
+    alphas = np.abs(machine.betas)
     columns = {"y": signs, "α": alphas, "f(x)": machine.decisions, "slack ξ": machine.slacks}
     places = "beyond the margin", "on the margin", "α at its limit"
     rule = "A row on the margin has f(x) = y, so b is the mean of y − w·x over those rows."
@@ -92,7 +93,9 @@ def of_regressor(model: Any, data: TrainingData, solution: Solution) -> Working:
     machine = MachineWorking(model, data, 0, solution, np.arange(data.n_rows))
     unit = model._target_unit(data)
     epsilon = unit * model.epsilon
-    targets, betas, fitted = data.target.values[machine.rows], machine.betas, machine.decisions
+    targets = data.target.values[machine.rows]
+    betas = machine.betas
+    fitted = machine.decisions
     columns = {"y": targets, "β": betas, "f(x)": fitted, "slack ξ": machine.slacks}
     places = "inside the tube", "on its edge", "β at its limit"
     rule = "A row on the tube's edge has f(x) = y ∓ ε, so b is the mean of y ∓ ε − w·x over those."

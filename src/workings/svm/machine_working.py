@@ -23,12 +23,10 @@ class MachineWorking:
     def __init__(
         self, model: Any, data: TrainingData, position: int, solution: Solution, own_rows: Array
     ) -> None:
-        self.model, self.position, self.solution, self.n_rows = (
-            model,
-            position,
-            solution,
-            len(own_rows),
-        )
+        self.model = model
+        self.position = position
+        self.solution = solution
+        self.n_rows = len(own_rows)
         self.rows = own_rows if len(own_rows) <= _MOST_ROWS else np.sort(solution.support)
         self.numbers = 1 + (self.rows if data.kept is None else data.kept[self.rows])
         self.betas, self.slacks, self.limits = np.zeros((3, len(self.rows)))
@@ -80,7 +78,8 @@ class MachineWorking:
                 "No row is held on the margin, so b is the middle of the range that is optimal."
             )
             return [Text(reason), Formula("b", result, result)]
-        sums, shown = self.decisions[free] - self.intercept, np.arange(min(len(free), MOST_TERMS))
+        sums = self.decisions[free] - self.intercept
+        shown = np.arange(min(len(free), MOST_TERMS))
         terms = [Number(aims[free[at]]) - tidy(sums[at]) for at in shown]
         total, note = partial_sum(terms, aims[free] - sums, shown)
         mean = total / len(free) if len(free) > 1 else total

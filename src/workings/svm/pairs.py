@@ -18,7 +18,8 @@ def class_pairs(n_classes: int) -> list[tuple[int, int]]:
 def separation(signs: Array, limits: Array) -> Dual:
     """Maximise Σ α − ½‖w‖², with 0 ≤ αᵢ ≤ its limit and Σ yᵢαᵢ = 0."""
     is_positive = signs > 0
-    lower, upper = np.where(is_positive, 0.0, -limits), np.where(is_positive, limits, 0.0)
+    lower = np.where(is_positive, 0.0, -limits)
+    upper = np.where(is_positive, limits, 0.0)
     return Dual(np.zeros(len(signs)), signs.copy(), lower, upper, 0.0)
 
 

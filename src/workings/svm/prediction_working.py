@@ -22,7 +22,8 @@ def _kernel_expression(model: Any, column: int, row: Array, value: float) -> Exp
     name, function = wording.kernel_name(model), model._expansion.space.function
     if name == "precomputed":
         return Number(value)
-    vector, is_short = wording.dense_vectors(model, np.array([column]))[0], len(row) <= MOST_TERMS
+    vector = wording.dense_vectors(model, np.array([column]))[0]
+    is_short = len(row) <= MOST_TERMS
     if name == "rbf":
         squares = [(Number(a) - b) ** 2 for a, b in zip(vector, row[:MOST_TERMS], strict=False)]
         distance = chain("+", squares) if is_short else Number(np.square(vector - row).sum())
@@ -38,10 +39,8 @@ def _decision_blocks(model: Any, row: Encoded, machine: int, decision: float) ->
         expression, note = dot_product(model.coef_[machine], features[0], intercept)
         return [Text("f(x) = w·x + b"), Formula("f(x)", expression, tidy(decision), note)]
     rows, columns = model._expansion.members(machine)
-    betas, values = (
-        model.dual_coef_[rows, columns],
-        model._expansion.kernel_values(features)[columns],
-    )
+    betas = model.dual_coef_[rows, columns]
+    values = model._expansion.kernel_values(features)[columns]
     shown = largest(betas * values)
     kernels = [
         Formula(

@@ -63,7 +63,8 @@ def log_odds(decisions: Array, slopes: Array) -> Array:
 
 def strengths(decisions: Array, slopes: Array, n_classes: int) -> Array:
     """1/(1 + the sum of the odds against the class), of shape (classes, rows)."""
-    odds, against = np.exp(log_odds(decisions, slopes)), np.ones((n_classes, decisions.shape[1]))
+    odds = np.exp(log_odds(decisions, slopes))
+    against = np.ones((n_classes, decisions.shape[1]))
     for (positive, negative), in_favour in zip(class_pairs(n_classes), odds, strict=True):
         against[positive] += 1 / in_favour
         against[negative] += in_favour

@@ -28,7 +28,9 @@ class Trainer:
     """The points of one fit, and the settings that its problems share."""
 
     def __init__(self, model: Any, points: Points) -> None:
-        self.points, self._name, self._verbose = points, type(model).__name__, model.verbose
+        self.points = points
+        self._name = type(model).__name__
+        self._verbose = model.verbose
         self._n_jobs, self._n_at_once = model.n_jobs, 1
         self._cache_bytes = int(model.cache_size * 2**20)
         self._next_report = time.monotonic() + _SECONDS_BETWEEN_REPORTS

@@ -182,7 +182,9 @@ def grow_trees(block: Array, rows: Array, n_levels: Array, columns: Array, seeds
         np.zeros(n_nodes, kinds.NODE),
         np.empty(rows.size, kinds.TALLY),
         np.empty(rows.size * longest_table, np.int8),
-        np.empty(rows.size * (most_depth + 1) * (n_levels.max() > longest_table), kinds.LISTED_LEVEL),
+        np.empty(
+            rows.size * (most_depth + 1) * (n_levels.max() > longest_table), kinds.LISTED_LEVEL
+        ),
     )
     used, unbuilt = np.zeros(len(trees), np.int64), mean_path_length(np.arange(n_rows + 1))
     samples = rows.astype(np.uint64).ravel(), np.empty(rows.size)

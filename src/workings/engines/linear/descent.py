@@ -45,7 +45,9 @@ def _step_by_batch(
     room: Buffers,
 ) -> None:
     """`flat` are the same weights and gradient as vectors. The last gradient is left there."""
-    problem, buffers, block_rows = by_reference(given), by_reference(room), len(room.block)
+    problem = by_reference(given)
+    buffers = by_reference(room)
+    block_rows = len(room.block)
     values, slopes = flat
     for start in range(0, len(order), stride.batch_size):
         stop = min(start + stride.batch_size, len(order))
@@ -65,13 +67,16 @@ def _step_by_batch(
 @kernel
 def _step_by_row(weights: Array, given: Problem, order: Array, stride: Stride) -> None:
     """For one output. The penalty shrinks a shared factor, so a row costs only its own cells."""
-    problem, factor, decay = by_reference(given), 1.0, 1 - stride.rate * stride.penalties[0, 0]
+    problem = by_reference(given)
+    factor = 1.0
+    decay = 1 - stride.rate * stride.penalties[0, 0]
     rows, bias_at = problem.rows, given.rows.n_columns
     bias, constant = weights[bias_at], -given.origin[bias_at]
     for position in range(len(order)):
         row = order[position]
         fetch_early(rows, order[unsigned(min(position + _ROWS_AHEAD, len(order) - 1))])
-        score, target = factor * row_dot(rows, row, weights) + bias, element(problem.targets, row)
+        score = factor * row_dot(rows, row, weights) + bias
+        target = element(problem.targets, row)
         loss = (
             losses.squared(score, target)
             if given.loss == losses.SQUARED

@@ -45,7 +45,10 @@ class Separator(NamedTuple):
 @inline
 def _one_pass(dual: Dual, search: _Search, n_active: int) -> tuple[int, float, float]:
     """Returns how many rows are still active, and the range of the slopes that α could follow."""
-    rows, weights, alphas, order = dual.rows, search.weights, search.alphas, search.order
+    rows = dual.rows
+    weights = search.weights
+    alphas = search.alphas
+    order = search.order
     lowest, highest, position, bias = np.inf, -np.inf, 0, unsigned(rows.n_columns)
     while position < n_active:
         row = unsigned(order[unsigned(position)])
@@ -61,7 +64,9 @@ def _one_pass(dual: Dual, search: _Search, n_active: int) -> tuple[int, float, f
             continue
         if (alpha == 0 and slope > 0) or (alpha == limit and slope < 0):
             slope = 0.0
-        lowest, highest, position = min(lowest, slope), max(highest, slope), position + 1
+        lowest = min(lowest, slope)
+        highest = max(highest, slope)
+        position = position + 1
         if slope != 0:
             alphas[row] = min(max(alpha - slope / (dual.squares[row] + extra), 0.0), limit)
             move = (alphas[row] - alpha) * sign

@@ -68,10 +68,8 @@ def _sweep(
             change += move * (move * line[column] - 2 * pulls[column])
             for other in range(len(pulls)):
                 pulls[other] -= move * line[other]
-        largest_move, largest = (
-            max(largest_move, abs(move) * length),
-            max(largest, abs(old + move) * length),
-        )
+        largest_move = max(largest_move, abs(move) * length)
+        largest = max(largest, abs(old + move) * length)
     return change, largest_move / largest
 
 
@@ -151,7 +149,9 @@ def solve_on_scatter(scatter: Array, limit: float, goal: Goal) -> Progress:
 
 def path_on_scatter(scatter: Array, limits: Array, goal: Goal) -> Array:
     """The weights for each λ in `limits`, which should be falling."""
-    gram, pulls, squared_error = frozen(scatter[:-1, :-1]), scatter[-1, :-1].copy(), scatter[-1, -1]
+    gram = frozen(scatter[:-1, :-1])
+    pulls = scatter[-1, :-1].copy()
+    squared_error = scatter[-1, -1]
     weights, path = np.zeros(len(gram)), np.empty((len(limits), len(gram)))
     stops = _WORK_PER_CALL * 4 // (gram.size * goal.max_sweeps) + 1
     for first in range(0, len(limits), stops):

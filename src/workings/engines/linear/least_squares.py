@@ -75,10 +75,8 @@ def _squared_lengths(task: _Task, combinations: Array) -> Array:
 
 def _by_cholesky(task: _Task, scatter: Array, is_penalised: bool) -> Solution | None:
     """`scatter` is of unit columns, and so is the solution."""
-    n_columns, least = (
-        len(scatter) - 1,
-        _CLEARLY_PENALISED if is_penalised else _CLEARLY_INDEPENDENT,
-    )
+    n_columns = len(scatter) - 1
+    least = _CLEARLY_PENALISED if is_penalised else _CLEARLY_INDEPENDENT
     factor, pivots, rank, _ = lapack.dpstrf(np.triu(scatter[:-1, :-1]), least)
     kept, others = pivots[:rank] - 1, pivots[rank:] - 1
     if len(others) and is_penalised:

@@ -110,13 +110,16 @@ def _separate_losses(
 def _softmax_losses(
     problem: Problem, order: Array, first: int, count: int, buffers: Buffers
 ) -> float:
-    slopes, labels, width = buffers.slopes[:count], buffers.labels, buffers.slopes.shape[1]
+    slopes = buffers.slopes[:count]
+    labels = buffers.labels
+    width = buffers.slopes.shape[1]
     details, values, total = buffers.details, buffers.values[0:count, 0], 0.0
     for position in range(count):
         labels[position] = int(element(problem.targets, row_at(order, first + position)))
     losses.softmax(slopes, problem.n_outputs, labels, values)
     for position in range(count):
-        mass, start = mass_of(problem, row_at(order, first + position)), position * width
+        mass = mass_of(problem, row_at(order, first + position))
+        start = position * width
         for at in range(start, start + width, LANES):
             store(details, at, load(slopes, at))
             store(slopes, at, splat(mass) * load(slopes, at))

@@ -88,10 +88,8 @@ def advance(
     for _ in range(n_visits):
         if position == 0 and rule.shuffles:
             state.seed[0] = shuffle(order, state.seed[0])
-        row, ahead = (
-            order[unsigned(position)],
-            order[unsigned(min(position + _ROWS_AHEAD, len(order) - 1))],
-        )
+        row = order[unsigned(position)]
+        ahead = order[unsigned(min(position + _ROWS_AHEAD, len(order) - 1))]
         fetch_early(rows, ahead)
         step = rule.rate * masses[unsigned(row)] if len(masses) else rule.rate
         mistakes[unsigned(epoch)] += _visit(learner, rows, row, labels[unsigned(row)], step, rule)

@@ -62,7 +62,8 @@ def _add_left_out_errors(
                 block[row, direction] *= block[row, direction]
         add_product(leverages, block, tables[1])
         for row in range(len(block)):
-            mass, target = masses[first + row] if len(masses) else 1.0, targets[first + row]
+            mass = masses[first + row] if len(masses) else 1.0
+            target = targets[first + row]
             for alpha in range(len(totals)):
                 error = (fitted[row, alpha] - target) / (
                     1 - mass * (of_mean + leverages[row, alpha])

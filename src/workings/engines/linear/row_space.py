@@ -34,7 +34,8 @@ def _by_qr(centred: Array) -> RowSpace:
 
 def row_space(matrix: Any, centres: Array, n_jobs: int | None) -> RowSpace:
     if is_dense := isinstance(matrix, np.ndarray):
-        shifted, shift = np.subtract(matrix.T, centres[:, None], order="C").T, 0 * centres
+        shifted = np.subtract(matrix.T, centres[:, None], order="C").T
+        shift = 0 * centres
         columns = Observations.of(shifted.T, shift, None)
         products = CrossProducts.about(np.zeros(len(matrix) + 1), columns, n_jobs).sums[:-2, :-2]
     else:

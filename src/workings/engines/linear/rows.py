@@ -12,7 +12,7 @@ from workings.engines.threads import spans
 
 IN_ORDER = frozen(np.empty(0, np.int64))
 _NO_COLUMNS = frozen(np.empty(0, np.int32))
-_CELLS_PER_LINE, _CELLS_AHEAD, _MOST_CELLS_FETCHED = 8, 384, 64
+_CELLS_PER_LINE, CELLS_AHEAD, _MOST_CELLS_FETCHED = 8, 384, 64
 _WORK_WORTH_A_THREAD, _MOST_WORK = 1 << 20, 1 << 31
 
 
@@ -36,10 +36,8 @@ class Rows(NamedTuple):
         """Without the copy that slicing the matrix would make."""
         starts = matrix.indptr[span.start : span.stop + 1]
         cells = slice(starts[0], starts[-1])
-        values, columns = (
-            frozen(matrix.data[cells], np.float64),
-            frozen(matrix.indices[cells], np.int32),
-        )
+        values = frozen(matrix.data[cells], np.float64)
+        columns = frozen(matrix.indices[cells], np.int32)
         return cls(
             values,
             frozen(starts - starts[0], np.int64),
@@ -107,7 +105,7 @@ def pack(block: Array, rows: Rows, origin: Array, order: Array, first: int) -> N
     for position in range(len(block)):
         source, target = row_at(order, first + position) * n_columns, position * width
         for column in range(0, whole, LANES):
-            prefetch(values, source + column + _CELLS_AHEAD)
+            prefetch(values, source + column + CELLS_AHEAD)
             store(block, target + column, load(values, source + column) - load(origin, column))
         rest = (
             load_up_to(values, source + whole, n_columns - whole)
@@ -135,12 +133,10 @@ def fetch_early(rows: Rows, row: int) -> None:
 @inline
 def sparse_dot(rows: Rows, row: int, weights: Array) -> float:
     """Three sums take turns, so that no addition waits for the last."""
-    values, columns, cell, stop = (
-        rows.values,
-        rows.columns,
-        rows.starts[unsigned(row)],
-        rows.starts[unsigned(row + 1)],
-    )
+    values = rows.values
+    columns = rows.columns
+    cell = rows.starts[unsigned(row)]
+    stop = rows.starts[unsigned(row + 1)]
     first = second = third = 0.0
     while cell + 3 <= stop:
         first = fma(element(values, cell), element(weights, columns[unsigned(cell)]), first)

@@ -16,8 +16,9 @@ from workings.engines.compiling import (
     vectorised_kernel,
 )
 from workings.engines.elementary import sigmoid
-from workings.engines.instructions import element, select, set_element
+from workings.engines.instructions import element, fma, prefetch, select, set_element
 from workings.engines.linear.rows import (
+    CELLS_AHEAD,
     IN_ORDER,
     Rows,
     add_multiple,
@@ -31,7 +32,7 @@ from workings.engines.linear.rows import (
 from workings.engines.losses import softmax
 from workings.engines.products import add_product, dot_rows
 from workings.engines.references import by_reference
-from workings.engines.simd import LANES, load_up_to, padded, splat, sum_lanes
+from workings.engines.simd import LANES, load, load_up_to, padded, splat, sum_lanes
 from workings.engines.ties import settle_ties
 
 
@@ -82,6 +83,25 @@ def score_block(
         add_product(scores, block, weights)
 
 
+@inline
+def _single_scores(scores: Array, rows: Rows, origin: Array, first: int, weights: Array) -> None:
+    """With one output and no gradient to follow, dense rows are not worth packing."""
+    values, n_columns = rows.values, rows.n_columns
+    bias = -origin[n_columns] * element(weights, n_columns)
+    whole = n_columns - n_columns % LANES
+    for position in range(len(scores)):
+        start, even, odd = (first + position) * n_columns, splat(0.0), splat(0.0)
+        for column in range(0, whole, LANES):
+            prefetch(values, start + column + CELLS_AHEAD)
+            part = load(values, start + column) - load(origin, column)
+            even, odd = odd, fma(part, load(weights, column), even)
+        if whole < n_columns:
+            rest = n_columns - whole
+            part = load_up_to(values, start + whole, rest) - load_up_to(origin, whole, rest)
+            even = fma(part, load(weights, whole), even)
+        set_element(scores, position, sum_lanes(even + odd) + bias)
+
+
 @kernel
 def _score(
     scores: Array, block: Array, rows: Rows, origin: Array, order: Array, first: int, weights: Array
@@ -89,7 +109,10 @@ def _score(
     matrix, zeros = by_reference(rows), splat(0.0)
     for start in range(0, len(scores), len(block)):
         part = scores[start : start + len(block)]
-        score_block(part, block[: len(part)], matrix, origin, order, first + start, weights)
+        if scores.shape[1] == 1 and not len(rows.starts):
+            _single_scores(part, matrix, origin, first + start, weights)
+        else:
+            score_block(part, block[: len(part)], matrix, origin, order, first + start, weights)
         for at in range(0, part.size, LANES):
             some = load_up_to(part, at, part.size - at)
             zeros += some - some
@@ -108,20 +131,22 @@ def scores_of(rows: Rows, span: slice, origin: Array, weights: Array) -> Array:
     return scores
 
 
-@kernel
+@vectorised_kernel
 def choose(
     scores: Array, n_classes: int, threshold: float, tolerance: float, winners: Array
 ) -> None:
     """The first class with the top score or, given one score, the second if above `threshold`."""
+    if scores.shape[1] == 1:
+        for row in range(len(scores)):
+            winners[row] = element(scores, row) > threshold + tolerance
+        return
     for row in range(len(scores)):
-        own = scores[row]
-        best, winner = own[0], int(own[0] > threshold + tolerance and len(own) == 1)
-        for label in range(1, min(n_classes, len(own))):
-            is_better = own[unsigned(label)] > best + tolerance
-            best, winner = (
-                select(is_better, own[unsigned(label)], best),
-                select(is_better, label, winner),
-            )
+        own, winner = scores[row], 0
+        best = own[0]
+        for label in range(unsigned(1), unsigned(n_classes)):
+            best = select(own[label] > best, own[label], best)
+        for label in range(n_classes - 1, -1, -1):
+            winner = select(own[unsigned(label)] >= best - tolerance, label, winner)
         winners[row] = winner
 
 

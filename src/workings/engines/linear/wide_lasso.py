@@ -41,7 +41,8 @@ class WideLasso:
         if self._has_intercept:
             self.centres = cost.means()
         self._first = self._pulls(np.zeros(len(deviations)))
-        self.total_squares, self.largest_pull = self._first[1], np.abs(self._first[0]).max()
+        self.total_squares = self._first[1]
+        self.largest_pull = np.abs(self._first[0]).max()
 
     def _pulls(self, weights: Array) -> tuple[Array, float]:
         """Each column's Σ mass·x·residual, and the squared error."""
@@ -74,7 +75,8 @@ class WideLasso:
             moved, reach = weights + length * rates * pulls, length * rates * limit
             moved -= moved.clip(-np.inf if goal.is_positive else -reach, reach)
             new_pulls, squared_error = self._pulls(moved)
-            step, new_cost = moved - weights, squared_error + 2 * limit * np.abs(moved).sum()
+            step = moved - weights
+            new_cost = squared_error + 2 * limit * np.abs(moved).sum()
             if not (new_cost < first_cost and step.any()):
                 break
             length = (step @ (step / rates)) / (step @ (pulls - new_pulls))
@@ -84,7 +86,8 @@ class WideLasso:
         return weights
 
     def solve(self, limit: float, goal: Goal, start: Array | None = None) -> Progress:
-        weights, sweeps = self._gradient_steps(limit, goal) if start is None else start.copy(), 0
+        weights = self._gradient_steps(limit, goal) if start is None else start.copy()
+        sweeps = 0
         while True:
             pulls, squared_error = self._pulls(weights) if weights.any() else self._first
             gap = duality_gap(weights, pulls, limit, squared_error, goal.is_positive)
