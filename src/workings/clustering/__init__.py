@@ -1,0 +1,1 @@
+"""Clustering: k-means, k-medoids, hierarchies, mixtures, and measures of their quality."""

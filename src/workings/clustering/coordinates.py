@@ -1,0 +1,47 @@
+"""A table as points, for the methods that take means of rows."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from workings.base.features import FeatureModel, design_conventions
+from workings.engines.clustering.lloyd import Cloud
+from workings.engines.compiling import Array
+from workings.table.design import Design
+from workings.table.encoded import Encoded
+from workings.table.training import TrainingData
+
+_FARTHEST = 1e150
+
+
+def learn_cloud(model: FeatureModel, data: TrainingData) -> Cloud:
+    """Set the model's design. That a number is missing is no feature, or gaps would cluster."""
+    design = model._learn_design(data)
+    if not all(group.is_nominal for group in design.indicators):
+        levels = tuple(group for group in design.indicators if group.is_nominal)
+        design = model.design_ = replace(design, indicators=levels)
+    means, deviations = design.means, design.deviations
+    if design.is_scaled or design.indicators:
+        means, deviations = design.feature_means, design.feature_deviations
+    return Cloud.of(design.matrix(data.table), data.weights, means, deviations)
+
+
+def in_original_units(design: Design, points: Array) -> Array:
+    return points * design.units + design.centres if design.is_scaled else points
+
+
+def in_feature_units(design: Design, points: Array) -> Array:
+    return (points - design.centres) / design.units if design.is_scaled else points
+
+
+def measurable_points(design: Design, table: Encoded) -> Array:
+    """For new rows, which have not been through the checks of a fit."""
+    points = design.matrix(table)
+    if max(points.max(initial=0), -points.min(initial=0)) > _FARTHEST:
+        name = design.names[int(np.abs(points).max(axis=0).argmax())]
+        raise ValueError(f"Column {name!r} has a value too far from the training rows to square.")
+    return points
+
+
+def point_conventions(design: Design) -> list[str]:
+    return [*design_conventions(design), "Distances are Euclidean. A missing number is the mean."]

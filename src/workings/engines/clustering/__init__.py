@@ -1,0 +1,1 @@
+"""Kernels for k-means, k-medoids, hierarchies and mixtures."""
