@@ -1,5 +1,6 @@
 """The `workings` command. Its modules import the library only when run, so that help is quick."""
 
+import gc
 import os
 import sys
 import warnings
@@ -72,9 +73,12 @@ def main() -> None:
     # Workings use − and ₂, which a pipe on Windows cannot otherwise carry.
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
+    # Sweeping the libraries' objects, while they load and again at exit, takes half a second.
+    gc.set_threshold(100_000)
     try:
         run()
     finally:
+        gc.freeze()
         try:
             sys.stdout.flush()
         except BrokenPipeError:  # Whoever was reading, such as `head`, has seen enough.
