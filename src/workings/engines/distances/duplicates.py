@@ -5,10 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from workings.engines.compiling import Array, frozen, inline, kernel, unsigned
+from workings.engines.distances.candidates import Candidates
 from workings.engines.instructions import bits_of
 
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 _ROWS_PER_CALL = 1 << 16
+_LEAST_ROWS_TO_MERGE, _STRETCH, _MANY_IN_SAMPLE = 512, 32, 4
 
 
 class Distinct(NamedTuple):
@@ -28,9 +30,48 @@ class Distinct(NamedTuple):
             count = _number_rows(points, start, stop, slots, firsts, positions, count)
         return cls(firsts[:count], positions)
 
+    @classmethod
+    def if_many(cls, points: Array) -> "Distinct | None":
+        """None if a sample suggests that no point has enough copies to slow a search."""
+        if len(points) < _LEAST_ROWS_TO_MERGE:
+            return None
+        # One row from each stretch, at a place that no period in the data will follow.
+        stretches = np.arange(len(points) // _STRETCH)
+        places = (stretches.astype(np.uint64) ** 2 * _MULTIPLIER >> 32).astype(np.intp) % _STRETCH
+        sample = cls.of(points[stretches * _STRETCH + places])
+        return cls.of(points) if np.bincount(sample.positions).max() >= _MANY_IN_SAMPLE else None
+
     def totals(self, weights: Array | None) -> Array:
         """The weight of each distinct point: by default, its number of copies."""
         return np.bincount(self.positions, weights, len(self.firsts)).astype(np.float64)
+
+
+def runs(starts: Array, lengths: Array) -> Array:
+    """range(start, start + length) for each pair, end to end."""
+    return np.repeat(starts - (lengths.cumsum() - lengths), lengths) + np.arange(lengths.sum())
+
+
+class Copies(NamedTuple):
+    """The rows of the distinct point at position p are rows[starts[p] : starts[p + 1]]."""
+
+    positions: Array
+    starts: Array
+    rows: Array
+
+    @classmethod
+    def of(cls, distinct: Distinct) -> "Copies":
+        starts = np.append(0, np.bincount(distinct.positions).cumsum())
+        return cls(distinct.positions, starts, distinct.positions.argsort(kind="stable"))
+
+    def spread(self, found: Candidates, most: int) -> Candidates:
+        """Put the first `most` copies of each candidate in its place."""
+        lengths = found.stops - found.firsts
+        listed = runs(found.firsts, lengths)
+        points = self.positions[found.rows[listed]]
+        counts = np.minimum(self.starts[points + 1] - self.starts[points], most)
+        ends = np.append(0, counts.cumsum())[np.append(0, lengths.cumsum())]
+        rows = self.rows[runs(self.starts[points], counts)]
+        return Candidates(ends[:-1], ends[1:], found.keys[listed].repeat(counts), rows)
 
 
 @inline

@@ -5,6 +5,7 @@ with a plain number on the right. Most functions here also take plain numbers, s
 serves both a pair of rows and sixteen pairs. Offsets count elements of the flattened array.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -164,3 +165,35 @@ def at_most(typing: Any, lanes: Any, bound: Any) -> Lowering:
         return builder.zext(bits, INT64)
 
     return types.int64(lanes, bound), _like_first(action)
+
+
+@intrinsic
+def only(typing: Any, lanes: Any, bits: Any) -> Lowering:
+    """NaN in each lane whose bit is 0."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        flags = ir.VectorType(ir.IntType(1), WIDTH)
+        wanted = builder.bitcast(builder.trunc(args[1], ir.IntType(WIDTH)), flags)
+        return builder.select(wanted, args[0], args[0].type([math.nan] * WIDTH))
+
+    return lanes(lanes, types.int64), emit
+
+
+@intrinsic
+def least(typing: Any, lanes: Any) -> Lowering:
+    """The smallest of lanes that hold no NaN."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        rest = args[0]
+        while (half := rest.type.count // 2) > 0:
+            picks = (ir.VectorType(INT32, half)(list(range(at, at + half))) for at in (0, half))
+            low, high = (builder.shuffle_vector(rest, rest, pick) for pick in picks)
+            rest = builder.select(builder.fcmp_ordered("<", high, low), high, low)
+        return builder.extract_element(rest, INT32(0))
+
+    return lanes.dtype(lanes), emit
+
+
+@intrinsic
+def count_bits(typing: Any, bits: Any) -> Lowering:
+    return types.int64(types.int64), lambda context, builder, _, args: builder.ctpop(args[0])

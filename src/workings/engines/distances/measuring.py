@@ -88,8 +88,9 @@ def _key(metric: Metric, query: Array, others: Array, at: int, step: int, like: 
         key = _combine(CHEBYSHEV, metric, query, others, at, step, like)
         if metric.kind == MINKOWSKI:
             # Measured against the largest difference, no power can overflow or vanish.
-            total = _combine(MINKOWSKI, metric, query, others, at, step, larger(key, _TINY))
-            key = larger(key, _TINY) * power(total, 1 / metric.p)
+            unit = smaller(larger(key, _TINY), 1 / _TINY)
+            total = _combine(MINKOWSKI, metric, query, others, at, step, unit)
+            key = unit * power(total, 1 / metric.p)
     return where_known(key, key, metric.key_apart)
 
 
@@ -115,6 +116,16 @@ def is_plain(metric: Metric, query: Array, panels: Panels) -> bool:
     return n_gaps == 0
 
 
+@inline
+def panel_keys(metric: Metric, query: Array, values: Array, panel: int, plain: bool) -> Lanes:
+    """The keys from the point `query` to one panel's points. Not for a precomputed metric."""
+    if plain and metric.kind <= COSINE:
+        return plain_keys(EUCLIDEAN, metric.factors, query, values, panel)
+    if plain:
+        return plain_keys(MANHATTAN, metric.factors, query, values, panel)
+    return _key(metric, query, values, panel * WIDTH * len(query), WIDTH, zeros(values))
+
+
 @subroutine
 def keys_to_run(
     metric: Metric, query: Array, panels: Panels, first: int, stop: int, out: Array
@@ -123,17 +134,12 @@ def keys_to_run(
 
     Whole panels are measured, so up to 15 more entries on either side are filled in.
     """
-    values, factors, plain = panels.values, metric.factors, is_plain(metric, query, panels)
+    values, plain = panels.values, is_plain(metric, query, panels)
     for panel in range(first // WIDTH, (stop + WIDTH - 1) // WIDTH):
-        at = panel * WIDTH
-        if plain and metric.kind <= COSINE:
-            store(out, at, plain_keys(EUCLIDEAN, factors, query, values, panel))
-        elif plain:
-            store(out, at, plain_keys(MANHATTAN, factors, query, values, panel))
-        elif metric.kind != PRECOMPUTED:
-            store(out, at, _key(metric, query, values, at * len(query), WIDTH, zeros(values)))
+        if metric.kind != PRECOMPUTED:
+            store(out, panel * WIDTH, panel_keys(metric, query, values, panel, plain))
         else:
-            for position in range(at, at + WIDTH):
+            for position in range(panel * WIDTH, (panel + 1) * WIDTH):
                 out[position] = query[int(element(values, position))]
 
 
@@ -162,13 +168,3 @@ def distance_of(metric: Metric, key: Lanes) -> Lanes:
     if metric.kind == COSINE:
         return key * 0.5
     return key / len(metric.factors) if metric.kind == GOWER else key
-
-
-@inline
-def key_of(metric: Metric, distance: float) -> float:
-    """The inverse of `distance_of`, but for rounding."""
-    if metric.kind == EUCLIDEAN:
-        return distance * distance
-    if metric.kind == COSINE:
-        return distance * 2
-    return distance * len(metric.factors) if metric.kind == GOWER else distance

@@ -67,6 +67,12 @@ class Metric(NamedTuple):
     def is_matched(self) -> Array:
         return self.caps == 1
 
+    def key_of(self, distance: float) -> float:
+        """The inverse of `measuring.distance_of`, but for rounding."""
+        if self.kind == EUCLIDEAN:
+            return distance * distance
+        return distance * {COSINE: 2, GOWER: len(self.factors)}.get(self.kind, 1)
+
 
 def _key_of_differences(kind: int, p: float, differences: Array) -> float:
     if kind == GOWER:

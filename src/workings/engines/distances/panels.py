@@ -1,5 +1,6 @@
 """Points laid out so that one row can be measured against sixteen at once."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -42,7 +43,7 @@ class Panels(NamedTuple):
 
 def aligned(shape: tuple[int, ...], dtype: type) -> Array:
     """An empty array that starts on a cache line, so that no load straddles two."""
-    n_bytes = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    n_bytes = math.prod(shape) * np.dtype(dtype).itemsize
     memory = np.empty(n_bytes + _LINE_BYTES, np.uint8)
     start = -memory.ctypes.data % _LINE_BYTES
     return memory[start : start + n_bytes].view(dtype).reshape(shape)
@@ -57,6 +58,13 @@ def _pack(points: Array, picks: Array, values: Array, column_has_gaps: Array) ->
             values[position // WIDTH, column, position % WIDTH] = value
             if value != value:
                 column_has_gaps[column] = True
+
+
+@inline
+def lanes_between(panel: int, first: int, stop: int) -> int:
+    """A bit for each lane of a panel whose position is from `first` to `stop`."""
+    start = panel * WIDTH
+    return (1 << min(stop - start, WIDTH)) - (1 << max(first - start, 0))
 
 
 @inline
