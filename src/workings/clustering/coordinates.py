@@ -14,16 +14,20 @@ from workings.table.training import TrainingData
 _FARTHEST = 1e150
 
 
-def learn_cloud(model: FeatureModel, data: TrainingData) -> Cloud:
-    """Set the model's design. That a number is missing is no feature, or gaps would cluster."""
-    design = model._learn_design(data)
+def cloud_of(design: Design, data: TrainingData) -> tuple[Design, Cloud]:
+    """That a number is missing stops being a feature, or rows would cluster by their gaps."""
     if not all(group.is_nominal for group in design.indicators):
-        levels = tuple(group for group in design.indicators if group.is_nominal)
-        design = model.design_ = replace(design, indicators=levels)
+        design = replace(design, indicators=tuple(g for g in design.indicators if g.is_nominal))
     means, deviations = design.means, design.deviations
     if design.is_scaled or design.indicators:
         means, deviations = design.feature_means, design.feature_deviations
-    return Cloud.of(design.matrix(data.table), data.weights, means, deviations)
+    return design, Cloud.of(design.matrix(data.table), data.weights, means, deviations)
+
+
+def learn_cloud(model: FeatureModel, data: TrainingData) -> Cloud:
+    """Also sets the model's design."""
+    model.design_, cloud = cloud_of(model._learn_design(data), data)
+    return cloud
 
 
 def in_original_units(design: Design, points: Array) -> Array:

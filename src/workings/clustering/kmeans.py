@@ -18,7 +18,7 @@ from workings.clustering.coordinates import (
     learn_cloud,
     measurable_points,
 )
-from workings.clustering.model import Grouping, saved_whole, starting_rows
+from workings.clustering.model import Grouping, saved_whole, starting_rows, warn_too_few
 from workings.engines.clustering.centres import TIE, squares_to_all, squares_to_own
 from workings.engines.clustering.lloyd import Cloud, Run, nearest_centres, run_lloyd
 from workings.engines.clustering.seeding import spread_rows
@@ -158,10 +158,7 @@ class KMeans(
         if not run.has_converged:
             warn_unconverged(f"Rows were still changing cluster after max_iter={self.max_iter}.")
         elif (n_found := np.count_nonzero(run.sizes)) < self.n_clusters:
-            warn_unconverged(
-                f"Found only {counted(n_found, 'cluster')} of the {self.n_clusters} asked for. "
-                "The table may have no more distinct rows than that."
-            )
+            warn_too_few(n_found, self.n_clusters)
         return kmeans_working.Record(cloud, run, rows, inertias)
 
     def _nearest_groups(self, table: Encoded) -> Array:

@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from workings.base.convergence import warn_unconverged
 from workings.base.estimator import State, Unsupervised
 from workings.base.saving import saved_array
 from workings.clustering.emptiness import UNPLACED, count_values, fewest_values, warn_too_empty
@@ -158,3 +159,10 @@ def starting_rows(given: Any, data: TrainingData, k: int) -> Array:
             "has no weight, or is too empty to place."
         )
     return positions.searchsorted(wanted)
+
+
+def warn_too_few(n_found: int, n_wanted: int) -> None:
+    warn_unconverged(
+        f"Found only {counted(n_found, 'cluster')} of the {n_wanted} asked for. "
+        "The table may have no more distinct rows than that."
+    )

@@ -54,14 +54,16 @@ def assignment_table(
     ]
 
 
-def by_cluster_table(heading: str, names: Sequence[str], values: Array) -> list[Block]:
+def by_cluster_table(
+    heading: str, names: Sequence[str], values: Array, labels: Sequence[int] = range(MOST_CLUSTERS)
+) -> list[Block]:
     """Values of shape (clusters, names), with a column for each cluster."""
     shown = values[:MOST_CLUSTERS, :MOST_ROWS].T
     rows: list[list[Cell]] = [
         [name, *map(Number, own)] for name, own in zip(names, shown, strict=False)
     ]
     return [
-        Table([heading, *(f"cluster {label}" for label in range(shown.shape[1]))], rows),
+        Table([heading, *(f"cluster {label}" for label in labels[: shown.shape[1]])], rows),
         *left_out(len(names), len(rows), f"{heading}s"),
         *left_out(len(values), MOST_CLUSTERS, "clusters"),
     ]
@@ -74,3 +76,12 @@ def members_table(numbers: Array, labels: Array) -> list[Block]:
         for label in used[:MOST_ROWS]
     ]
     return [Table(["cluster", "size", "rows"], rows), *left_out(len(used), len(rows), "clusters")]
+
+
+def distance_table(names: Sequence[str], values: Array) -> Table:
+    """The part below the diagonal."""
+    rows: list[list[Cell]] = [
+        [names[at], *map(Number, values[at, :at]), *[""] * (len(names) - 1 - at)]
+        for at in range(1, len(names))
+    ]
+    return Table(["distance", *names[:-1]], rows)
