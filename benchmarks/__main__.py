@@ -9,6 +9,7 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from benchmarks.actions import predict_one
+from benchmarks.hardware import hardware_rows
 from benchmarks.jobs import OURS, all_jobs
 from benchmarks.measure import measure
 from benchmarks.startup import startup_rows
@@ -37,6 +38,9 @@ def _arguments():
     )
     parser.add_argument(
         "--startup", action="store_true", help="measure start-up and compile times instead"
+    )
+    parser.add_argument(
+        "--hardware", action="store_true", help="measure the machine's limits instead"
     )
     return parser.parse_args()
 
@@ -114,6 +118,11 @@ def _run_jobs(arguments):
 
 def main():
     arguments = _arguments()
+    if arguments.hardware:
+        _print_header("limit", "measured")
+        for row in hardware_rows():
+            _print_row(*row)
+        return
     if not arguments.startup:
         _run_jobs(arguments)
         return

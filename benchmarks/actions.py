@@ -1,8 +1,9 @@
 """Each action does the set-up, and returns the call to time and a judge of its result."""
 
 import numpy as np
-from sklearn.base import is_classifier
+from sklearn.base import is_classifier, is_outlier_detector
 from sklearn.metrics import r2_score
+from sklearn.svm import OneClassSVM
 
 from benchmarks.jobs import OURS, imported
 
@@ -11,6 +12,9 @@ _WARM_UP_ROWS = 1500
 
 
 def _quality(model, predictions, table):
+    if is_outlier_detector(model):  # With no labels, how often it agrees with scikit-learn.
+        standard = OneClassSVM().fit(table.X_train).predict(table.X[table.held_out])
+        return float(np.mean(standard == predictions[table.held_out]))
     truth = np.asarray(table.y[table.held_out])
     predictions = predictions[table.held_out]
     return float(

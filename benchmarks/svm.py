@@ -14,7 +14,8 @@ _ONE_CLASS = _model("OneClassSVM", has_intelex=False)
 
 JOBS = [
     *jobs([_SVC], BOTH, ("iris", "2k×20", "5k×500", "scaled spambase", "letter")),
+    *jobs([_SVC], BOTH, ("20k×20",)),
     *jobs([_SVC], [predict_one], ("letter",)),
     *jobs([_SVR], BOTH, ("diabetes", "friedman 10k×10")),
-    *jobs([_ONE_CLASS], BOTH, ("iris", "2k×20", "scaled spambase")),
+    *jobs([_ONE_CLASS], BOTH, ("iris", "scaled spambase")),
 ]

@@ -70,6 +70,7 @@ def _mixed(rows=500_000):
 SYNTHETIC = {
     "iris": lambda: datasets.load_iris(return_X_y=True),
     "2k×20": lambda: _classes(2_000, 20),
+    "20k×20": lambda: _classes(20_000, 20),
     "100k×20": lambda: _classes(100_000, 20),
     "50k×30, 10 classes": lambda: _classes(50_000, 30, 10),
     "5k×500": lambda: _classes(5_000, 500),

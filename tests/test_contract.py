@@ -423,3 +423,25 @@ def test_the_working_of_a_large_table_is_bounded_and_says_so(model):
         check_formulas(working)
         assert len(str(working).splitlines()) < 2500
     assert "Not shown" in str(model.show_fit(X, y))
+
+
+@for_each(
+    [cls for cls in ESTIMATORS if hasattr(cls, "coef_") and cls is not wk.PolynomialRegression]
+)
+def test_one_weight_for_each_column_is_in_the_tables_order(model):
+    X = mixed_table(gaps=0)[0].select("flag", "length", "count")
+    y = target_for(model, X["length"].to_numpy())
+    with_any_of(model, kernel="linear", scale=False)
+    expected = clone(model).fit(X.cast(pl.Float64), y).coef_
+    np.testing.assert_allclose(model.fit(X, y).coef_, expected, atol=1e-6)
+    assert model.feature_names_.tolist() == ["flag = True", "length", "count"]
+
+
+@every
+def test_a_table_that_says_nothing_is_fitted_shown_and_saved(model, tmp_path):
+    X, y = [["same"]] * 60, target_for(model, np.arange(60) / 6)
+    for settings in ({}, {"alpha": "auto"} if hasattr(model, "folds") else {}):
+        check_formulas(model.set_params(**settings).show_fit(X, y))
+        check_formulas(model.show_prediction(X[0]))
+        wk.save(model, tmp_path / "model")
+        assert_same(outputs(wk.load(tmp_path / "model"), X), outputs(model, X))

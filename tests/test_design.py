@@ -36,12 +36,21 @@ def test_a_gap_that_training_lacked_is_the_mean_of_each_feature():
     np.testing.assert_allclose(design.matrix(blank), [[44 / 7, 1 / 8, 5 / 8, 2 / 8, 1, 7 / 8]])
 
 
-def test_only_numbers_are_scaled_and_the_sparse_form_is_the_same():
+def test_in_column_order_only_the_gaps_of_numbers_come_last():
+    table = learn_table(TABLE)
+    plain, ordered = (Design.learn(table, None, in_column_order=flag) for flag in (False, True))
+    assert ordered.names == [plain.names[at] for at in (1, 2, 3, 0, 5, 4)]
+    np.testing.assert_array_equal(ordered.matrix(table), plain.matrix(table)[:, [1, 2, 3, 0, 5, 4]])
+
+
+@pytest.mark.parametrize("in_column_order", [False, True])
+def test_only_numbers_are_scaled_and_the_sparse_form_is_the_same(in_column_order):
     table = learn_table(mixed_table()[0])
-    design = Design.learn(table, None, scale=True)
+    design = Design.learn(table, None, scale=True, in_column_order=in_column_order)
     matrix = design.matrix(table)
     np.testing.assert_allclose(matrix.mean(axis=0), design.feature_means, atol=1e-14)
-    assert np.unique(matrix[:, 3:]).tolist() == [0, 1]
+    assert np.unique(np.delete(matrix, design.number_features, 1)).tolist() == [0, 1]
+    assert design.sparse_matrix(table).has_sorted_indices
     np.testing.assert_array_equal(design.sparse_matrix(table).toarray(), matrix)
 
 

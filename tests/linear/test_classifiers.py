@@ -192,3 +192,29 @@ def test_the_four_losses_are_their_definitions(model):
     )
     with pytest.raises(ValueError, match="y has 7"):
         wk.classification_losses(model, X[:1], [7])
+
+
+@pytest.mark.parametrize("extreme", [1e4, 99_999_999, 1e13])
+@pytest.mark.parametrize("n_rows", [500, 60_000])
+@pytest.mark.parametrize("C", [1, np.inf])
+def test_one_extreme_cell_neither_stops_the_fit_nor_looks_like_separation(extreme, n_rows, C):
+    X, y = classes_table(n_rows, 2, 2)
+    expected = wk.LogisticRegression(C=C).fit(X[1:], y[1:]).coef_
+    X[0], y[0] = [extreme, 0], expected[0, 0] > 0
+    assert_allclose(wk.LogisticRegression(C=C).fit(X, y).coef_, expected, atol=2e-3)
+
+
+def test_rare_classes_with_heavy_tails_converge():
+    random = np.random.default_rng(0)
+    X = random.standard_t(1.5, (30_000, 8))
+    y = (
+        X @ random.normal(size=(8, 7)) - 4 * np.arange(7) + random.gumbel(size=(30_000, 7))
+    ).argmax(axis=1)
+    newton = wk.LogisticRegression(solver="newton-cholesky").fit(X, y)
+    assert wk.LogisticRegression().fit(X, y).cost_history_[-1] < newton.cost_history_[-1] + 1e-7
+
+
+def test_a_threshold_set_after_the_fit_is_saved(tmp_path):
+    X, y = classes_table(200, 2, 2)
+    wk.save(model := wk.LogisticRegression().fit(X, y).set_params(threshold=0.9), tmp_path / "m")
+    assert wk.load(tmp_path / "m").predict(X).tolist() == model.predict(X).tolist()

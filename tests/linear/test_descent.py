@@ -135,3 +135,10 @@ def test_gradients_and_hessians_equal_finite_differences(loss, n_outputs, form):
     assert_allclose(cost.hessians(weights), np.einsum("kikj->kij", whole), atol=1e-7)
     if loss == losses.SOFTMAX:
         assert_allclose(cost.whole_hessian(weights), whole.reshape(30, 30), atol=1e-7)
+
+
+def test_an_offset_in_the_target_does_not_end_descent_early():
+    X, y = regression_table(300, 2)
+    assert_allclose(
+        wk.Ridge(solver="gd").fit(X, y + 1e6).coef_, wk.Ridge().fit(X, y).coef_, atol=0.03
+    )

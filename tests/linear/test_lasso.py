@@ -72,3 +72,11 @@ def test_an_automatic_penalty_finds_the_columns_that_matter():
 def test_not_converging_is_reported():
     with pytest.warns(ConvergenceWarning, match="after 1 sweep"):
         wk.Lasso(1e-3, max_iter=1).fit(*regression_table(50, 100))
+
+
+def test_a_column_in_huge_units_does_not_cut_the_path_short():
+    X, y = regression_table(300, 3)
+    X = np.column_stack([X, np.random.default_rng(3).uniform(0, 1e9, 300)])
+    assert (
+        wk.Lasso("auto").fit(X, y).score(X, y) > wk.LinearRegression().fit(X, y).score(X, y) - 0.01
+    )

@@ -31,6 +31,7 @@ class Estimator(BaseEstimator, ABC):
     _takes_sparse: ClassVar[bool] = False
     # If its own pass over the rows would show infinity, it need not pay for another.
     _finds_infinity: ClassVar[bool] = False
+    _read_when_predicting: ClassVar[tuple[str, ...]] = ()  # Parameters that need no new fit.
     _task: ClassVar[Task | None]
 
     schema_: Schema
@@ -125,6 +126,12 @@ class Estimator(BaseEstimator, ABC):
     def own_parameters(self) -> dict[str, Any]:
         """As `get_params(deep=False)` gives, without the cost of reading the signature."""
         return {name: value for name, value in vars(self).items() if name in self._rules}
+
+    @property
+    def parameters_in_use(self) -> dict[str, Any]:
+        return self.fitted_params_ | {
+            name: getattr(self, name) for name in self._read_when_predicting
+        }
 
     @property
     def _threads(self) -> int | None:

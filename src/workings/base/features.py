@@ -27,6 +27,7 @@ class FeatureModel(Estimator):
 
     # Models that hold every feature of every row pool a nominal column's rarest levels.
     _most_levels: ClassVar[int | None] = 256
+    _in_column_order: ClassVar[bool] = False
 
     scale: bool | str = False
     design_: Design
@@ -41,7 +42,13 @@ class FeatureModel(Estimator):
         """The options are those of `Design.learn`."""
         schema = data.table.schema
         options = {"scale": self._scales(schema), "most_levels": self._most_levels} | options
-        self.design_ = Design.learn(data.table, data.weights, self._threads, **options)
+        self.design_ = Design.learn(
+            data.table,
+            data.weights,
+            self._threads,
+            in_column_order=self._in_column_order,
+            **options,
+        )
         if pooled := [schema.name(g.column) for g in self.design_.indicators if g.n_pooled]:
             warn(
                 f"{type(self).__name__} tells apart at most {self._most_levels} levels of a "
@@ -51,7 +58,7 @@ class FeatureModel(Estimator):
 
     @property
     def feature_names_(self) -> Array:
-        """What each weight multiplies: the columns of numbers, then the levels and gaps."""
+        """What each weight multiplies: numbers, levels and gaps."""
         return np.array(self.design_.names, object)
 
     def _design_state(self) -> dict[str, Array]:
@@ -71,7 +78,9 @@ class FeatureModel(Estimator):
         deviations = saved_array(state, "deviations", shape, 0)
         is_scaled, is_centred = map(bool, saved_array(state, "scaling", (2,)))
         groups = tuple(_saved_indicators(state, self.schema_))
-        self.design_ = Design(self.schema_, means, deviations, groups, is_scaled, is_centred)
+        self.design_ = Design(
+            self.schema_, means, deviations, groups, is_scaled, is_centred, self._in_column_order
+        )
         return self.design_
 
 
@@ -82,7 +91,7 @@ def _saved_indicators(state: State, schema: Schema) -> Iterator[Indicators]:
     )
     nominal, positions = set(nominal_columns(schema)), list(map(int, columns))
     mismatch = ValueError("its indicators do not match its columns")
-    if positions != sorted(nominal | set(positions)) or columns.max(initial=0) >= schema.n_columns:
+    if positions != sorted(nominal | set(positions)) or columns.max(initial=-1) >= schema.n_columns:
         raise mismatch
     for column in positions:
         n_slots = 1 + (len(schema[column].levels) if column in nominal else 1)
@@ -116,15 +125,11 @@ def design_steps(design: Design) -> list[Step]:
     """The features of a fit, unless they are just the columns as given."""
     if not design.is_scaled and not design.indicators:
         return []
+    units = design.for_every_feature(design.units[design.number_features], lambda _: np.nan)
     rows: list[list[Cell]] = [
-        [name, Number(mean), *[Number(unit) if at < len(design.means) else ""] * design.is_scaled]
-        for at, (name, mean, unit) in enumerate(
-            zip(
-                design.names[:MOST_FEATURES_SHOWN],
-                design.unscaled_means,
-                design.units,
-                strict=False,
-            )
+        [name, Number(mean), *[Number(unit) if unit == unit else ""] * design.is_scaled]
+        for name, mean, unit in zip(
+            design.names[:MOST_FEATURES_SHOWN], design.unscaled_means, units, strict=False
         )
     ]
     table = Table(["feature", "mean", *["divided by"] * design.is_scaled], rows)
@@ -135,17 +140,18 @@ def row_steps(design: Design, row: Encoded, shown: Any = None) -> list[Step]:
     """How one row becomes features. `shown` are the features to show, by default the first few."""
     row = row.densified() if row.is_sparse else row
     features, numbers = design.matrix(row)[0], design.filled_numbers(row)[0]
+    number_at = design.for_every_feature(np.arange(len(numbers)), lambda _: -1, int)
     shown = range(min(len(features), MOST_FEATURES_SHOWN)) if shown is None else shown
     blocks: list[Block] = []
     for at in shown:
         result = Number(features[at])
         expression: Expression = result
         note = ""
-        if at < len(numbers):
-            is_missing = np.isnan(row.column(design.numbers[at])[0])
+        if (number := number_at[at]) >= 0:
+            is_missing = np.isnan(row.column(design.numbers[number])[0])
             note = "missing, so the mean" * bool(is_missing)
             if design.is_scaled:
-                value = Number(numbers[at])
+                value = Number(numbers[number])
                 centred = value - design.centres[at] if design.is_centred else value
                 expression = centred / design.units[at]
         elif 0 < features[at] < 1:

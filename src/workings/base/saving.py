@@ -35,7 +35,7 @@ def save(model: Estimator, path: str | os.PathLike[str]) -> None:
         "version": FORMAT_VERSION,
         "written_by": workings.__version__,
         "class": name,
-        "parameters": {key: _to_json(value) for key, value in model.fitted_params_.items()},
+        "parameters": {key: _to_json(value) for key, value in model.parameters_in_use.items()},
         "schema": model.schema_.to_json(),
         "target": model.target_name_,
         "classes": None if classes is None else _classes_to_json(classes),

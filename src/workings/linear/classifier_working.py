@@ -71,7 +71,8 @@ def fit_working(
     title = shared.fit_title(model, name, data)
     if data.n_classes == 1:
         return Working(title, [], [Step("One class", [Text(f"Every row is {model.classes_[0]}.")])])
-    losses = _losses_step(model, data, model._training_of(data).masses)
+    losses = _losses_step(model, data, masses := model._training_of(data).masses)
+    conventions = [*conventions, *shared.weights_convention(masses)]
     steps = [*design_steps(model.design_), *steps, shared.weights_step(model), *last, losses]
     return Working(title, [*conventions, *design_conventions(model.design_)], steps)
 

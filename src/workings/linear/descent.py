@@ -49,6 +49,7 @@ _ONLY_FOR_DESCENT = {
 _USUAL_BATCH = 32
 _STEPS_KEPT, _MOST_WEIGHTS_KEPT = 6, 1 << 16
 _DIVERGED = 1e6  # Times the starting cost.
+_ROUNDING = 1e-16
 _POWER_STEPS = 6
 
 
@@ -192,6 +193,12 @@ def descend(model: Any, training: Training, cost: Cost, limit: float = 0.0) -> D
     costs = descent.costs
     gradient, max_iter = descent.measure(), model.max_iter or 1000
     bound = _DIVERGED * max(costs[0], cost.at(cost.zero_weights())[0])
+    # An exact fit has no cost to measure against, so a share of the simplest model's stands in.
+    usual = (
+        training.target_variance / 2 + _ROUNDING * costs[0]
+        if cost.problem.loss == losses.SQUARED
+        else 1.0
+    )
     for _ in range(max_iter):
         stop_if_cancelled()
         if batch_size is None:
@@ -211,7 +218,7 @@ def descend(model: Any, training: Training, cost: Cost, limit: float = 0.0) -> D
             raise _diverged(model, descent, rate, _safe_rate(cost, batch_size))
         slopes = descent.steepest(gradient)
         if model.tol is not None and dot(slopes, rough(slopes)) / 2 <= model.tol * max(
-            costs[-1], model.tol * costs[0]
+            costs[-1], model.tol * usual
         ):
             return descent
         rate /= 1 + (is_automatic and costs[-1] > costs[-2])

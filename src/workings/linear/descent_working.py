@@ -103,12 +103,9 @@ def _move_blocks(
             )
             expression: Expression = slope
             if len(rows) == len(batch):
-                terms = [
-                    Number(error) if is_bias else Number(error) * x
-                    for error, x in zip(
-                        errors[:, k], features[:, min(at, cost.size - 2)], strict=True
-                    )
-                ]
+                terms: list[Expression] = list(map(Number, errors[:, k]))
+                if not is_bias:
+                    terms = [term * x for term, x in zip(terms, features[:, at], strict=True)]
                 if training.masses is not None:
                     terms = [
                         Number(mass) * term

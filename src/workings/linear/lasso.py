@@ -125,7 +125,9 @@ class Lasso(PenalisedRegressor):
         centres, scatter = equations.products.scatter(self.fit_intercept)
         mass, goal = equations.products.total_mass, self._goal(scatter[-1, -1])
         if is_choice(self.alpha):
-            alphas = lasso_alphas(self.alpha, np.abs(scatter[-1, :-1]).max(initial=0) / mass, False)
+            alphas = lasso_alphas(
+                self.alpha, scatter[-1, :-1] / mass, self.design_.feature_deviations, False
+            )
 
             def fit(part: CrossProducts) -> tuple[Array, Array]:
                 centres, scatter = part.scatter(self.fit_intercept)
@@ -144,7 +146,12 @@ class Lasso(PenalisedRegressor):
         )
         goal = self._goal(whole.total_squares)
         if is_choice(self.alpha):
-            alphas = lasso_alphas(self.alpha, whole.largest_pull / training.total_mass, True)
+            alphas = lasso_alphas(
+                self.alpha,
+                whole.first_pulls / training.total_mass,
+                self.design_.feature_deviations,
+                True,
+            )
             errors = sum(
                 self._held_out_errors(training, rows, alphas, goal)
                 for rows in self._held_out(len(training.targets))

@@ -11,11 +11,12 @@ from workings.engines import losses
 from workings.engines.compiling import Array
 from workings.engines.linear.cross_products import CrossProducts, Observations
 from workings.engines.linear.least_squares import Solution, solve_least_squares
-from workings.engines.linear.quasi_newton import minimise
+from workings.engines.linear.quasi_newton import Goal, minimise
 from workings.engines.linear.row_space import row_space
 from workings.linear.line import Line
 from workings.linear.summary import standard_errors
 from workings.linear.training import Training, line_from
+from workings.notices import counted
 from workings.table.design import Design
 
 MOST_SPARSE_SIDE = 1500  # Past this many rows and columns, a sparse table is solved iteratively.
@@ -101,14 +102,14 @@ def solve_iteratively(model: Any, training: Training, alpha: float) -> tuple[Lin
     """By L-BFGS with exact line searches, which on a quadratic is conjugate gradients."""
     cost = training.cost(losses.SQUARED, 1, alpha, model.n_jobs)
     weights, max_iter = cost.zero_weights(), model.max_iter or 1000
-    mean = np.average(training.targets, weights=training.masses) * training.has_intercept
-    weights[cost.size - 1] = mean
-    variance = np.average((training.targets - mean) ** 2, weights=training.masses)
+    weights[cost.size - 1], variance = training.target_centre, training.target_variance
+    # A penalty leaves nothing to gain along directions that the columns barely vary in.
+    tol = model.tol or 0
+    slopes = np.full(cost.size - 1, tol * np.sqrt(variance) * bool(alpha))
     found = minimise(
-        cost, weights, training.rough_solver(cost), (model.tol or 0) ** 2 * variance / 2, max_iter
+        cost, weights, training.rough_solver(cost), Goal(tol**2 * variance / 2, slopes, max_iter)
     )
     if not found.has_converged and model.tol is not None:
-        warn_unconverged(
-            f"Least squares had not converged after {max_iter:,} steps. Raise max_iter or tol."
-        )
+        steps = counted(len(found.costs) - 1, "step")
+        warn_unconverged(f"Least squares had not converged after {steps}. Raise max_iter or tol.")
     return training.line(found.weights, 1), found.costs

@@ -48,13 +48,18 @@ class Line:
 
     def _laid_out(self, is_sparse: bool) -> tuple[Array, Array]:
         """The origin and weights of the numbers, as the kernel reads them."""
-        n_outputs, n_numbers = len(self.biases), len(self.design.means)
-        measured = 0 if is_sparse else n_numbers
+        n_outputs, n_numbers, numbers = (
+            len(self.biases),
+            len(self.design.means),
+            self.design.number_features,
+        )
+        origin, unmeasured = self.origin[numbers] * (not is_sparse), self.origin.copy()
+        unmeasured[numbers] -= origin
         weights = zero_weights(n_numbers, n_outputs)
-        origin = self.origin[:n_numbers] * (not is_sparse)
-        weights[:n_numbers, :n_outputs] = self.weights[:, :n_numbers].T
-        rest = np.einsum("ki,i->k", self.weights[:, measured:], self.origin[measured:])
-        weights[n_numbers, :n_outputs] = self.biases - rest
+        weights[:n_numbers, :n_outputs] = self.weights[:, numbers].T
+        weights[n_numbers, :n_outputs] = self.biases - np.einsum(
+            "ki,i->k", self.weights, unmeasured
+        )
         return with_constant(origin, True), frozen(weights)
 
     @cached_property

@@ -12,7 +12,7 @@ from workings.engines import losses
 from workings.engines.compiling import Array
 from workings.engines.linear.cost import Cost
 from workings.engines.linear.likelihood import examine
-from workings.engines.linear.quasi_newton import minimise
+from workings.engines.linear.quasi_newton import Goal, minimise
 from workings.engines.linear.scoring import probabilities
 from workings.linear import classifier_working
 from workings.linear.descent import DESCENT_RULES, DESCENT_SOLVERS, Descent, descend, uses_descent
@@ -44,7 +44,7 @@ class LogisticRegression(LinearClassifier):
     solver : {"lbfgs", "newton-cholesky", "gd", "minibatch", "sgd"}, default="lbfgs"
         L-BFGS, helped by a Hessian whenever that pays; Newton's method; or gradient descent.
     tol : float or None, default=1e-4
-        L-BFGS and Newton stop when the mean cost is within about tol² of its least value.
+        L-BFGS and Newton stop once no slope is above `tol` and a step promises less than tol².
     max_iter : int, default=100
     warm_start : bool, default=False
         Whether L-BFGS and Newton start from the last fit.
@@ -83,6 +83,7 @@ class LogisticRegression(LinearClassifier):
     )
     _saved: ClassVar[dict[str, int]] = {"cost_history_": 1, "_errors": 1, "_is_separated": 0}
     _tolerance = 1e-12
+    _read_when_predicting = ("threshold",)
     C: float
     class_weight: Any
     threshold: float
@@ -152,9 +153,15 @@ class LogisticRegression(LinearClassifier):
             training.start(
                 last.weights, last.intercepts if self.fit_intercept else None, weights, n_outputs
             )
-        gap, is_newton = (self.tol or 0) ** 2, self.solver == "newton-cholesky"
+        # Without a penalty, scaling must not change the answer, so slopes are in original units.
+        tol, units = self.tol or 0, training.design.units
+        goal = Goal(
+            tol**2,
+            tol / (np.ones(len(units)) if self._is_penalised else np.maximum(units, 1)),
+            self.max_iter,
+        )
         weights, costs, has_converged = minimise(
-            cost, weights, training.rough_solver(cost), gap, self.max_iter, is_newton
+            cost, weights, training.rough_solver(cost), goal, self.solver == "newton-cholesky"
         )
         if not self._is_penalised:
             peak = examine(cost, weights, has_converged)

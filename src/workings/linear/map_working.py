@@ -34,7 +34,7 @@ def _sum(terms: Sequence[Expression]) -> Expression:
     rest = [Number(sum(term.evaluate() for term in terms[_MOST_FEATURES:]))] * (
         len(terms) > _MOST_FEATURES
     )
-    return chain("+", [*terms[:_MOST_FEATURES], *rest] or [0])
+    return chain("+", [*terms[:_MOST_FEATURES], *rest])
 
 
 def _expression(mapping: Mapping, at: int, numbers: Array) -> Expression:
@@ -52,7 +52,7 @@ def _expression(mapping: Mapping, at: int, numbers: Array) -> Expression:
     ]
     if isinstance(mapping, KernelPolynomial) and mapping.weights[at] != 1:
         factors.insert(0, call("sqrt", mapping.weights[at] ** 2))
-    return chain("*", factors or [1])
+    return chain("*", factors)
 
 
 def mapped_row_steps(mapping: Mapping, row: Encoded) -> list[Step]:

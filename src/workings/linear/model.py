@@ -28,7 +28,7 @@ LINEAR_RULES = {"fit_intercept": FLAG, "scale": SCALE, "n_jobs": N_JOBS}
 
 
 class LinearModel(FeatureModel):
-    _takes_sparse = _finds_infinity = True
+    _takes_sparse = _finds_infinity = _in_column_order = True
     _most_levels = None
     # Fitted attributes that are saved as they are: their names, and their numbers of dimensions.
     _saved: ClassVar[dict[str, int]] = {}

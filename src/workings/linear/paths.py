@@ -36,10 +36,16 @@ def _given(alpha: Any) -> Array | None:
     return None if isinstance(alpha, str) else np.unique(np.array(alpha, float))[::-1].copy()
 
 
-def lasso_alphas(alpha: Any, largest_pull: float, is_wide: bool) -> Array:
-    """From the least penalty that makes every weight 0, down."""
-    ratios = np.geomspace(1, _LASSO_RANGE**0.5 if is_wide else _LASSO_RANGE, _N_LASSO_ALPHAS)
-    return (largest_pull or 1) * ratios if (given := _given(alpha)) is None else given
+def lasso_alphas(alpha: Any, pulls: Array, deviations: Array, is_wide: bool) -> Array:
+    """From the least penalty that makes every weight 0, down to one slight for any column."""
+    if (given := _given(alpha)) is not None:
+        return given
+    largest, varies = np.abs(pulls).max(initial=0) or 1, deviations > 0
+    narrowest = np.abs(pulls[varies] / deviations[varies]).max(initial=0) * deviations[varies].min(
+        initial=1e300
+    )
+    least = min(largest * _LASSO_RANGE ** (0.5 if is_wide else 1), narrowest / 10 or largest)
+    return np.geomspace(largest, least, max(_N_LASSO_ALPHAS, int(10 * np.log10(largest / least))))
 
 
 def held_out_rows(n_rows: int, n_folds: int, random_state: Any) -> list[Array]:

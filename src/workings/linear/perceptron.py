@@ -12,6 +12,7 @@ from workings.base.parameters import (
     NOT_NEGATIVE,
     POSITIVE,
     RANDOM_STATE,
+    Rule,
     draw_seeds,
     one_of,
     whole,
@@ -85,7 +86,9 @@ class Perceptron(LinearClassifier):
             "zero": one_of("mistake", "positive"),
             "multi_class": one_of("ovr", "joint"),
             "average": FLAG,
-            "max_iter": whole(1),
+            "max_iter": Rule(
+                "a whole number from 1 to 10,000,000", lambda v: whole(1).accepts(v) and v <= 10**7
+            ),
             "tol": NONE | NOT_NEGATIVE,
             "n_iter_no_change": whole(1),
             "shuffle": FLAG,
@@ -184,7 +187,7 @@ class Perceptron(LinearClassifier):
             raise ValueError("The perceptron's weights overflowed. Lower eta0, or set scale=True.")
         self._line = training.line(weights.T, n_outputs)
         self.n_iter_ = n_passes
-        self.mistakes_ = mistakes[:n_passes]
+        self.mistakes_ = mistakes[:n_passes].copy()
         if self.mistakes_[-1] and not self.average:
             warn_unconverged(
                 f"The perceptron made no clean pass in {n_passes:,}: "

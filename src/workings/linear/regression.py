@@ -137,7 +137,8 @@ class Ridge(PenalisedRegressor):
         if is_choice(self.alpha):
             if not isinstance(equations, Equations):
                 raise ValueError(
-                    f"A sparse table with over {MOST_SPARSE_SIDE:,} rows and features is too large "
+                    f"Over {MOST_SPARSE_SIDE:,} rows and sparse features, such as levels, "
+                    "are too many "
                     "for the path of penalties. Give one alpha, or use GridSearchCV."
                 )
             self._choose(ridge_path(self, equations))

@@ -60,6 +60,7 @@ def _normal_equations(model: Any, training: Training) -> Step:
     shown = list(range(min(len(weights), _MOST_EQUATIONS)))
     sums = _products(training, shown, training.targets).sums
     names = [training.design.names[at] for at in shown]
+    sums *= np.abs(sums) > 1e-13 * np.sqrt(np.outer(sums.diagonal(), sums.diagonal()))
     sums[shown, shown] += alpha
     names += ["1"] * training.has_intercept
     rows: list[list[Cell]] = [
@@ -149,10 +150,12 @@ def _errors_step(model: Any, data: TrainingData, training: Training, fitted: Arr
     squares = errors**2 * (1 if training.masses is None else training.masses)
     (on_squares, on_sizes) = model._penalties()
     (weights,) = scaled_weights(model._line)[0]
-    is_whole = len(shown) == data.n_rows and training.masses is None
-    total = (
-        chain("+", (Number(error) ** 2 for error in errors)) if is_whole else Number(squares.sum())
-    )
+    total: Expression = Number(squares.sum())
+    if len(shown) == data.n_rows:
+        terms = [Number(error) ** 2 for error in errors]
+        if training.masses is not None:
+            terms = [Number(mass) * term for mass, term in zip(training.masses, terms, strict=True)]
+        total = chain("+", terms)
     cost: Expression = (
         total + shared.precise(on_squares) * (weights @ weights) if on_squares else total
     ) / (Number(2) * training.total_mass)
@@ -181,7 +184,7 @@ def fit_working(model: Any, data: TrainingData, descent: Descent | None) -> Work
         steps.append(_lasso_conditions(model, training, training.targets - fitted))
     else:
         steps.append(_normal_equations(model, training))
-    conventions += design_conventions(model.design_)
+    conventions += shared.weights_convention(training.masses) + design_conventions(model.design_)
     steps += [shared.weights_step(model), _errors_step(model, data, training, fitted)]
     return Working(shared.fit_title(model, _name(model), data), conventions, steps)
 

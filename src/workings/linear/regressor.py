@@ -137,8 +137,10 @@ class LinearRegressor(LinearModel, Regressor):
     def _summary_notes(self) -> list[str]:
         if len(self._residuals):
             freedom, deviation, r_squared = self._residuals
+            about = "" if self.fitted_params_["fit_intercept"] else ", measured about 0,"
             return [
-                f"R² is {r_squared:.4f}. The residuals' standard deviation is {deviation:,.5g}, "
+                f"R²{about} is {r_squared:.4f}. "
+                f"The residuals' standard deviation is {deviation:,.5g}, "
                 f"on {freedom:,.0f} degrees of freedom."
             ]
         if any(self._penalties()):

@@ -13,12 +13,14 @@ from workings.notices import counted
 from workings.steps.blocks import Block, Cell, Step, Table, Text, left_out
 from workings.steps.expressions import Number
 from workings.steps.working import Working
+from workings.table.schema import Kind
 
 if TYPE_CHECKING:
     import polars as pl
 
 NO_ERROR = -1.0  # For a coefficient that the rows do not determine.
 _MOST_TERMS_PRINTED = 60
+_DAY = 86_400  # Dates are in seconds, of which one changes next to nothing.
 _HEADINGS = {
     "std_error": "std. error",
     "p_value": "p",
@@ -124,7 +126,13 @@ def summarise(
     has_intercept = model.fitted_params_["fit_intercept"]
     order = [len(names)] * has_intercept + list(range(len(names)))
     terms = np.array([*names, "intercept"], object)[order]
-    values, errors = values[:, order].ravel(), errors[:, order].ravel()
+    dates = [model.schema_.name(p) for p, c in model.schema_.special.items() if c.kind == Kind.TIME]
+    per = np.array([_DAY if term in dates else 1 for term in terms]) if dates else 1
+    terms = np.array([f"{term}, per day" if term in dates else term for term in terms])
+    values, errors = (
+        (values[:, order] * per).ravel(),
+        np.maximum(errors[:, order] * per, NO_ERROR).ravel(),
+    )
 
     columns: dict[str, Any] = {}
     if len(classes) > 2:

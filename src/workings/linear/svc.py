@@ -18,7 +18,7 @@ from workings.base.parameters import (
 from workings.engines import losses
 from workings.engines.compiling import Array, frozen
 from workings.engines.linear.dual_descent import Dual, Separator, separate
-from workings.engines.linear.quasi_newton import minimise
+from workings.engines.linear.quasi_newton import Goal, minimise
 from workings.engines.linear.rows import squared_lengths
 from workings.engines.threads import parallel_map
 from workings.linear import classifier_working
@@ -124,9 +124,8 @@ class LinearSVC(LinearClassifier):
         cost = training.cost(
             losses.SQUARED_HINGE, self._n_outputs, 1 / self.C, self._threads, on_bias
         )
-        found = minimise(
-            cost, cost.zero_weights(), training.rough_solver(cost), self.tol**2, self.max_iter
-        )
+        goal = Goal(self.tol**2, np.full(cost.size - 1, self.tol), self.max_iter)
+        found = minimise(cost, cost.zero_weights(), training.rough_solver(cost), goal)
         return Separator(found.weights, len(found.costs) - 1, found.has_converged)
 
     def _by_dual(self, training: Training) -> Separator:

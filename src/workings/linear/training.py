@@ -9,6 +9,7 @@ from scipy import sparse
 
 from workings.engines.compiling import Array, frozen
 from workings.engines.linear.cost import Cost
+from workings.engines.linear.cross_products import typical_row
 from workings.engines.linear.curvature import Solver, diagonal_solver
 from workings.engines.linear.objective import Problem
 from workings.engines.linear.rows import Rows, with_constant
@@ -63,7 +64,7 @@ class Training:
         matrix, means = _feature_matrix(design, table), design.feature_means
         shift = origin = np.zeros(len(means))
         if centre and has_intercept and isinstance(matrix, np.ndarray):
-            origin = means
+            origin = typical_row(matrix)
         elif (
             centre
             and has_intercept
@@ -84,6 +85,14 @@ class Training:
     @property
     def total_mass(self) -> float:
         return len(self.targets) if self.masses is None else float(self.masses.sum())
+
+    @property
+    def target_centre(self) -> float:
+        return float(np.average(self.targets, weights=self.masses)) * self.has_intercept
+
+    @property
+    def target_variance(self) -> float:
+        return float(np.average((self.targets - self.target_centre) ** 2, weights=self.masses))
 
     @property
     def kernel_masses(self) -> Array:

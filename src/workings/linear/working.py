@@ -55,7 +55,7 @@ def weighted_sum(
     terms: list[Expression] = [precise(weights[at]) * precise(values[at]) for at in shown]
     if rest := np.delete(weights * values, list(shown)).sum():
         terms.append(Number(rest))
-    return chain("+", [*terms, *([] if bias is None else [Number(bias)])] or [0])
+    return chain("+", [*terms, *([] if bias is None else [Number(bias)])])
 
 
 def weights_step(model: Any) -> Step:
@@ -97,6 +97,14 @@ def costs_step(costs: Array, unit: str, plural: str) -> Step:
     return Step(
         f"The cost after each {unit}",
         [Table([unit, "cost"], rows), *left_out(len(costs), len(shown), plural)],
+    )
+
+
+def weights_convention(masses: Array | None) -> list[str]:
+    return (
+        []
+        if masses is None
+        else [f"Each row's term counts by its weight, and N is their sum, {masses.sum():g}."]
     )
 
 

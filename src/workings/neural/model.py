@@ -43,6 +43,7 @@ def can_go_on(model: Settings) -> bool:
 
 
 class NetworkModel(Settings, FeatureModel):
+    _in_column_order = True
     _finds_infinity = True
 
     hidden_layer_sizes: Any

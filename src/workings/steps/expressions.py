@@ -112,8 +112,8 @@ def call(function: Function, *arguments: Expression | float) -> Expression:
 
 
 def chain(operator: Literal["+", "-", "*"], terms: Iterable[Expression | float]) -> Expression:
-    """a + b + c, or a − b − c, or a·b·c. There must be at least one term."""
-    operands = tuple(map(_wrap, terms))
+    """a + b + c, or a − b − c, or a·b·c. An empty sum is 0, and an empty product 1."""
+    operands = tuple(map(_wrap, terms)) or (Number(int(operator == "*")),)
     return operands[0] if len(operands) == 1 else Operation(operator, operands)
 
 

@@ -84,6 +84,7 @@ class SVC(Classifier, KernelMachine):
     C: float
     probability: Any
     class_weight: Any
+    _read_when_predicting = ("decision_function_shape", "break_ties")
     decision_function_shape: str
     break_ties: bool
     random_state: Any

@@ -47,7 +47,7 @@ SHARED_RULES = {
 
 
 class KernelMachine(FeatureModel):
-    _takes_sparse = True
+    _takes_sparse = _in_column_order = True
     _betas_sum_to_zero = True
 
     kernel: str

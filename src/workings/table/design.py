@@ -1,6 +1,6 @@
 """A table as the matrix of numbers that linear models, networks and kernel machines need."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -23,9 +23,8 @@ def nominal_columns(schema: Schema) -> list[int]:
 def number_columns(schema: Schema) -> Array:
     """Those that are one feature each. An ordinal value counts as its position."""
     nominal = nominal_columns(schema)
-    return (
-        np.delete(np.arange(schema.n_columns), nominal) if nominal else np.arange(schema.n_columns)
-    )
+    every = np.arange(schema.n_columns)
+    return np.delete(every, nominal) if nominal else every
 
 
 def _columns_with_gaps(table: Encoded, columns: Array) -> list[int]:
@@ -42,6 +41,9 @@ def _columns_with_gaps(table: Encoded, columns: Array) -> list[int]:
 class Design:
     """The features are the columns of numbers, in order, and then each column's indicators.
 
+    With `in_column_order`, a nominal column's indicators take its place among the numbers, so that
+    one weight for each column is in the table's order.
+
     A column that had gaps in training has an indicator for them. Apart from that, each feature of
     a missing value is its mean in training. Only the numbers are ever scaled.
     """
@@ -52,6 +54,7 @@ class Design:
     indicators: tuple[Indicators, ...]
     is_scaled: bool
     is_centred: bool
+    in_column_order: bool = False
 
     @classmethod
     def learn(
@@ -65,6 +68,7 @@ class Design:
         drop_first: bool = False,
         most_levels: int | None = None,
         moments: Moments | None = None,
+        in_column_order: bool = False,
     ) -> "Design":
         """With `scale`, numbers are divided by their deviation and, with `centre`, centred first.
 
@@ -84,9 +88,8 @@ class Design:
             Indicators.learn(schema, column, table.column(column), weights, drop_first, most_levels)
             for column in sorted(nominal_columns(schema) + _columns_with_gaps(table, numbers))
         )
-        return cls(
-            schema, means, deviations, indicators, scale, scale and centre and not table.is_sparse
-        )
+        is_centred = scale and centre and not table.is_sparse
+        return cls(schema, means, deviations, indicators, scale, is_centred, in_column_order)
 
     @cached_property
     def numbers(self) -> Array:
@@ -96,30 +99,48 @@ class Design:
     def n_features(self) -> int:
         return len(self.means) + sum(len(group.shares) for group in self.indicators)
 
+    @cached_property
+    def _starts(self) -> Array:
+        """The first feature of each number, and then of each column's indicators."""
+        sizes = np.ones(len(self.means) + len(self.indicators), np.intp)
+        sizes[len(self.means) :] = [len(group.shares) for group in self.indicators]
+        if not (self.in_column_order and self.indicators):
+            return sizes.cumsum() - sizes
+        places = [g.column + self.schema.n_columns * (not g.is_nominal) for g in self.indicators]
+        order = np.append(self.numbers, places).argsort()
+        return (sizes[order].cumsum() - sizes[order])[order.argsort()]
+
+    @property
+    def number_features(self) -> Array | slice:
+        return self._starts[: len(self.means)] if self.indicators else slice(None)
+
     def groups(self) -> Iterator[tuple[Indicators, slice]]:
         """Each column's indicators, and which features they are."""
-        start = len(self.means)
-        for group in self.indicators:
-            yield group, slice(start, start := start + len(group.shares))
+        for position, group in enumerate(self.indicators, len(self.means)):
+            yield group, slice(start := int(self._starts[position]), start + len(group.shares))
 
-    def _for_every_feature(self, of_numbers: Array, of_indicators: float) -> Array:
-        values = np.full(self.n_features, of_indicators, float)
-        values[: len(of_numbers)] = of_numbers
+    def for_every_feature(
+        self, of_numbers: Any, of_group: Callable[[Indicators], Any], kind: type = float
+    ) -> Array:
+        values: Array = np.empty(self.n_features, kind)
+        values[self.number_features] = of_numbers
+        for group, features in self.groups():
+            values[features] = of_group(group)
         return values
 
     @cached_property
     def centres(self) -> Array:
         """A feature is (its value − its centre)/its unit."""
-        return self._for_every_feature(self.means * self.is_centred, 0)
+        return self.for_every_feature(self.means * self.is_centred, lambda _: 0)
 
     @cached_property
     def units(self) -> Array:
         varies = (self.deviations > 0) & self.is_scaled
-        return self._for_every_feature(np.where(varies, self.deviations, 1), 1)
+        return self.for_every_feature(np.where(varies, self.deviations, 1), lambda _: 1)
 
     @cached_property
     def unscaled_means(self) -> Array:
-        return np.concatenate([self.means, *(group.shares for group in self.indicators)])
+        return self.for_every_feature(self.means, lambda group: group.shares)
 
     @property
     def feature_means(self) -> Array:
@@ -128,13 +149,17 @@ class Design:
     @property
     def feature_deviations(self) -> Array:
         """For a column with gaps, that of the values that are there."""
-        shares = self.unscaled_means[len(self.means) :]
-        return np.append(self.deviations, np.sqrt(np.abs(shares * (1 - shares)))) / self.units
+        unscaled = self.for_every_feature(
+            self.deviations, lambda g: np.sqrt(np.abs(g.shares * (1 - g.shares)))
+        )
+        return unscaled / self.units
 
     @cached_property
     def names(self) -> list[str]:
         names = [self.schema.name(column) for column in self.numbers.tolist()]
-        return names + [name for group in self.indicators for name in group.names(self.schema)]
+        return self.for_every_feature(
+            names, lambda group: group.names(self.schema), object
+        ).tolist()
 
     def filled_numbers(self, table: Encoded, rows: slice = EVERY_ROW) -> Any:
         """The unscaled numbers, as CSR if the table is. It may be the user's own memory."""
@@ -149,8 +174,8 @@ class Design:
     def scaled_numbers(self, numbers: Array) -> Array:
         if not self.is_scaled:
             return numbers
-        scaled = numbers - self.centres[: len(self.means)]
-        scaled /= self.units[: len(self.means)]
+        scaled = numbers - self.centres[self.number_features]
+        scaled /= self.units[self.number_features]
         return scaled
 
     def matrix(self, table: Encoded, rows: slice = EVERY_ROW) -> Array:
@@ -161,7 +186,7 @@ class Design:
         if not self.indicators:
             return self.scaled_numbers(numbers)
         matrix = np.zeros((len(numbers), self.n_features))
-        matrix[:, : len(self.means)] = self.scaled_numbers(numbers)
+        matrix[:, self.number_features] = self.scaled_numbers(numbers)
         for group, features in self.groups():
             group.write(table.column(group.column)[rows], matrix[:, features])
         return matrix
@@ -173,16 +198,16 @@ class Design:
             if not self.is_scaled:
                 return numbers
             return _with_values(numbers, numbers.data / self.units[numbers.indices])
-        n_numbers = len(self.means)
-        values = np.ones((table.n_rows, n_numbers + len(self.indicators)))
-        values[:, :n_numbers] = self.scaled_numbers(numbers)
+        places, n_numbers = self._starts.argsort(kind="stable").argsort(), len(self.means)
+        values = np.ones((table.n_rows, len(places)))
+        values[:, places[:n_numbers]] = self.scaled_numbers(numbers)
         features = np.empty(values.shape, np.int32)
-        features[:, :n_numbers] = np.arange(n_numbers)
-        for position, (group, own) in enumerate(self.groups(), n_numbers):
+        features[:, places[:n_numbers]] = self._starts[:n_numbers]
+        for place, (group, own) in zip(places[n_numbers:], self.groups(), strict=True):
             numbered = np.where(
                 group.feature_of == NO_FEATURE, NO_FEATURE, group.feature_of + own.start
             )
-            features[:, position] = numbered[group.slots(table.column(group.column))]
+            features[:, place] = numbered[group.slots(table.column(group.column))]
         is_there = features != NO_FEATURE
         starts = np.append(0, np.count_nonzero(is_there, axis=1).cumsum())
         shape = (table.n_rows, self.n_features)

@@ -88,14 +88,17 @@ class Cost:
         gradient += pull
         return float(loss) + 0.5 * dot(pull, weights), gradient
 
+    @cached_property
+    def without_targets(self) -> "Cost":
+        """For the squared loss, its gradient at a step is the Hessian times that step."""
+        zeros = frozen(np.zeros(self.problem.rows.n_rows))
+        return replace(self, problem=self.problem._replace(targets=zeros))
+
     def means(self) -> Array:
         """Of the columns, and last of the target. The loss must be squared, with an intercept."""
         problem, weights = self.problem, self.zero_weights()
         weights[self.size - 1] = 1  # Against targets of 0, each row's error is then 1.
-        zeros = frozen(np.zeros(problem.rows.n_rows))
-        means = replace(self, problem=problem._replace(targets=zeros)).at(weights)[1][
-            : self.size, 0
-        ]
+        means = self.without_targets.at(weights)[1][: self.size, 0]
         means[:-1] += problem.origin[: self.size - 1]
         means[-1] = np.average(
             problem.targets, weights=problem.masses if len(problem.masses) else None

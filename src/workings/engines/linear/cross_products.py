@@ -16,6 +16,12 @@ _MOST_SHIFTED = 0.99  # Of a sum of squares. Centring afterwards then costs two 
 _MOST_COPIED_CELLS = 1 << 17
 
 
+def typical_row(matrix: Array) -> Array:
+    """The medians of a few rows: values that the columns have, which no one extreme cell moves."""
+    sample = np.sort(matrix[:: -(-len(matrix) // _SAMPLE_ROWS)], axis=0)
+    return sample[len(sample) // 2]
+
+
 class Observations(NamedTuple):
     """Rows of features, made a span at a time so that no whole copy is needed, and their targets.
 
@@ -64,12 +70,14 @@ class CrossProducts(NamedTuple):
     def of(cls, data: Observations, n_jobs: int | None) -> "CrossProducts":
         """The origin is a value that each column has, so a constant column sums to exactly 0."""
         sample = data.sample()
-        is_dense, count = isinstance(sample, np.ndarray), sample.shape[0]
-        values = np.zeros((count, sample.shape[1] + 1))
-        values[:, :-1], values[:, -1] = sample if is_dense else 0, data.targets[:count]
-        values.sort(axis=0)
+        is_dense = isinstance(sample, np.ndarray)
+        origin = np.zeros(sample.shape[1] + 1)
+        origin[:-1], origin[-1] = (
+            typical_row(sample) if is_dense else 0,
+            typical_row(data.targets[: sample.shape[0]]),
+        )
         with np.errstate(over="ignore", invalid="ignore"):
-            products = cls.about(values[count // 2], data, n_jobs)
+            products = cls.about(origin, data, n_jobs)
             at, shifts = products._variables, products.shifts
             is_far = products.total_mass * shifts * shifts > _MOST_SHIFTED * products.sums[at, at]
             is_far[:-1] &= is_dense

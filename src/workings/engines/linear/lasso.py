@@ -129,7 +129,7 @@ def resume(gram: Array, pulls: Array, limit: float, goal: Goal, start: Progress)
     weights, gram, path = weights.copy(), frozen(gram), np.empty((1, len(weights)))
     while True:
         stop_if_cancelled()
-        allowed = min(goal.max_sweeps - sweeps, _WORK_PER_CALL // gram.size + 1)
+        allowed = min(goal.max_sweeps - sweeps, _WORK_PER_CALL // (gram.size + 1) + 1)
         part = goal._replace(max_sweeps=allowed)
         squared_error, used, gap = _descend(
             gram, pulls, squared_error, np.array([limit]), part, weights, path
@@ -153,7 +153,7 @@ def path_on_scatter(scatter: Array, limits: Array, goal: Goal) -> Array:
     pulls = scatter[-1, :-1].copy()
     squared_error = scatter[-1, -1]
     weights, path = np.zeros(len(gram)), np.empty((len(limits), len(gram)))
-    stops = _WORK_PER_CALL * 4 // (gram.size * goal.max_sweeps) + 1
+    stops = _WORK_PER_CALL * 4 // (gram.size * goal.max_sweeps + 1) + 1
     for first in range(0, len(limits), stops):
         stop_if_cancelled()
         part = slice(first, first + stops)

@@ -15,6 +15,8 @@ from workings.engines.linear.curvature import MOST_HESSIAN_CELLS, centred, inver
 from workings.engines.linear.scoring import scores_of
 
 _SMALL_MOVE, _NO_MOVE, _MOST_STEPS = 0.25, 1e-3, 30
+_SHARE_OF_A_SCORE = 5e-4  # A row with an extreme cell moves far, but only in proportion.
+_SETTLED_STEPS = 3
 _SETTLED = 1e-10  # A fall in the mean loss.
 
 
@@ -33,13 +35,18 @@ def _laid_out(cost: Cost, direction: Array) -> Array:
     return centred(cost, weights)
 
 
-def _largest_move(cost: Cost, step: Array) -> float:
+def _largest_move(cost: Cost, step: Array, weights: Array | None = None) -> float:
+    """With `weights`, a move counts for less the more extreme the row's score already is."""
     rows, origin, masses = cost.problem.rows, cost.problem.origin, cost.problem.masses
-    moves = [
-        np.abs(scores_of(rows, span, origin, step)).max(axis=1)
-        for span in rows.spans(1, most_rows=1 << 14)
-    ]
-    return float(np.concatenate(moves).max(where=masses > 0 if len(masses) else True, initial=0))
+
+    def sizes(of: Array) -> Array:
+        spans = rows.spans(1, most_rows=1 << 14)
+        return np.concatenate(
+            [np.abs(scores_of(rows, span, origin, of)).max(axis=1) for span in spans]
+        )
+
+    moves = sizes(step) - (0 if weights is None else _SHARE_OF_A_SCORE * sizes(weights))
+    return float(moves.max(where=masses > 0 if len(masses) else True, initial=0))
 
 
 def examine(cost: Cost, weights: Array, has_converged: bool) -> Peak:
@@ -50,6 +57,7 @@ def examine(cost: Cost, weights: Array, has_converged: bool) -> Peak:
         return Peak(weights, True)
     if (size * n_outputs) ** 2 > MOST_HESSIAN_CELLS:
         return Peak(weights, False)
+    n_settled = 0
     for _ in range(_MOST_STEPS):
         hessian = (
             cost.whole_hessian(weights)[size:, size:]
@@ -63,18 +71,18 @@ def examine(cost: Cost, weights: Array, has_converged: bool) -> Peak:
             break
         slopes = gradient[:size, int(n_outputs > 1) : n_outputs].T.ravel()
         step = _laid_out(cost, root @ (slopes @ root))
-        is_settled = np.vdot(step, gradient) < _SETTLED
+        is_settled = bool(np.vdot(step, gradient) < _SETTLED)
         if not (has_converged or is_settled):
             return Peak(weights, False)
-        if _largest_move(cost, step) < _SMALL_MOVE:
+        if _largest_move(cost, step, weights) < _SMALL_MOVE:
             flat *= np.abs(flat * np.sqrt(hessian.diagonal())[:, None]) > 1e-6
             n_others = len(root) // size
             roots = root.reshape(n_others, size, -1) / math.sqrt(cost.total_mass)
             return Peak(weights - step, False, roots, flat.reshape(n_others, size, is_flat.sum()))
-        if is_settled:
+        if (n_settled := n_settled + is_settled) > _SETTLED_STEPS:
             break
         new_value, gradient = cost.at(weights - step)
-        if new_value > value:
+        if new_value > value + _SETTLED:
             return Peak(weights, False)
         weights, value = weights - step, new_value
     return Peak(weights, True)

@@ -5,9 +5,14 @@ time that the gradients since the last have cost as much as it would. On a small
 every step, which is Newton's method. SciPy's L-BFGS cannot start from a given Hessian.
 """
 
+import itertools
 import math
 from collections import deque
+from collections.abc import Iterator
+from itertools import repeat
 from typing import NamedTuple
+
+import numpy as np
 
 from workings.engines import losses
 from workings.engines.compiling import Array
@@ -18,8 +23,29 @@ from workings.engines.linear.vectors import add_scaled, dot
 _MEMORY, _MEMORY_FOR_MANY_WEIGHTS, _MANY_WEIGHTS = 10, 5, 100_000
 _SMALL_WORK, _MOST_PATIENCE = 6e6, 40
 _SUFFICIENT_DECREASE, _MOST_SHRINKINGS = 1e-4, 40
-_NEAR = 100  # Times the gap. From there, a fresh Hessian would not pay.
+_NEAR, _GRACE = 100, 3  # So many gaps from the end, a Hessian waits so many more steps.
+_MINUTE = 1e-10
 _ROUNDING = 1e-14
+
+
+Point = tuple[float, Array]  # The cost and its gradient.
+
+
+class Goal(NamedTuple):
+    """A step that promises little is not proof. One extreme cell, or two columns that are nearly
+    the same, can hide a long way down. So the slopes must be small too, or the promise minute.
+    """
+
+    gap: float  # The fall in the cost that a step may still promise.
+    slopes: Array  # The largest slope that each column's weights may still have.
+    max_iter: int
+
+    def is_met(self, promise: float, gradient: Array) -> bool:
+        if promise > self.gap:
+            return False
+        return promise <= _MINUTE * self.gap or bool(
+            (np.abs(gradient[: len(self.slopes)].T) <= self.slopes).all()
+        )
 
 
 class Minimum(NamedTuple):
@@ -52,19 +78,20 @@ def _newton_step(gradient: Array, lessons: deque[_Lesson], solve: Solver) -> Arr
     return step
 
 
-def _line_search(
-    cost: Cost, weights: Array, value: float, gradient: Array, step: Array, slope: float
-) -> tuple[float, Array] | None:
-    """Rescale the step, in place, until the cost falls. Gives the cost and gradient there."""
+def _exact_search(
+    cost: Cost, value: float, gradient: Array, step: Array, slope: float
+) -> Point | None:
+    """On a quadratic the gradient is linear along the step, so one pass finds its zero."""
+    change = cost.without_targets.at(step)[1]
+    if not (curvature := dot(step, change)) > 0:
+        return None
+    step *= (length := -slope / curvature)
+    return value + length * slope / 2, gradient + length * change
+
+
+def _backtrack(cost: Cost, weights: Array, value: float, step: Array, slope: float) -> Point | None:
     for _ in range(_MOST_SHRINKINGS):
         new_value, new_gradient = cost.at(weights + step)
-        if cost.problem.loss == losses.SQUARED:
-            # The gradient is linear along the step, so its zero needs no further pass.
-            new_gradient -= gradient
-            if not (curvature := dot(step, new_gradient)) > 0:
-                return None
-            step *= (length := -slope / curvature)
-            return value + length * slope / 2, gradient + length * new_gradient
         if new_value <= value + _SUFFICIENT_DECREASE * slope + _ROUNDING * value:
             return new_value, new_gradient
         # The lowest point of the parabola through what is known.
@@ -74,50 +101,57 @@ def _line_search(
     return None
 
 
-def _plan(cost: Cost, always_newton: bool) -> tuple[float, bool]:
-    """The steps between Hessians, and whether those cover how softmax's classes interact."""
+def _hessians(cost: Cost, always_newton: bool) -> Iterator[tuple[float, bool]]:
+    """The steps before each Hessian, and whether it covers how softmax's classes interact."""
     size, n_outputs = cost.size, cost.problem.n_outputs
+    if n_outputs * size**2 > MOST_HESSIAN_CELLS or cost.problem.loss == losses.SQUARED:
+        yield from repeat((math.inf, False))
     can_be_whole = (
         cost.problem.loss == losses.SOFTMAX and (size * n_outputs) ** 2 <= MOST_HESSIAN_CELLS
     )
-    if can_be_whole and (always_newton or cost.hessian_work(True) <= _SMALL_WORK):
-        return 0, True
-    if n_outputs * size**2 > MOST_HESSIAN_CELLS or cost.problem.loss == losses.SQUARED:
-        return math.inf, False
-    work = cost.hessian_work(False)
-    is_newton = always_newton or (work <= _SMALL_WORK and not can_be_whole)
-    return 0 if is_newton else min(work / cost.gradient_work, _MOST_PATIENCE), False
+    if always_newton or cost.hessian_work(can_be_whole) <= _SMALL_WORK:
+        yield from repeat((0, can_be_whole))
+    price = min(cost.hessian_work(False) / cost.gradient_work, _MOST_PATIENCE)
+    of_whole = cost.hessian_work(True) / cost.gradient_work if can_be_whole else math.inf
+    # Whole Hessians take over once the cheaper ones have cost as much as one of them.
+    for count in itertools.count(1):
+        if count * price >= of_whole:
+            yield from repeat((min(of_whole, _MOST_PATIENCE) / 2, True))
+        yield price, False
 
 
 def minimise(
-    cost: Cost,
-    weights: Array,
-    rough: Solver,
-    gap: float,
-    max_iter: int,
-    always_newton: bool = False,
+    cost: Cost, weights: Array, rough: Solver, goal: Goal, always_newton: bool = False
 ) -> Minimum:
-    """Stop once a further step promises to lower the cost by no more than `gap`."""
-    patience, is_whole = _plan(cost, always_newton)
+    """A line search rescales its step in place."""
+    plan, is_quadratic = _hessians(cost, always_newton), cost.problem.loss == losses.SQUARED
+    (patience, is_whole), (value, gradient) = next(plan), cost.at(weights)
     memory = _MEMORY if weights.size < _MANY_WEIGHTS else _MEMORY_FOR_MANY_WEIGHTS
     lessons: deque[_Lesson] = deque(maxlen=memory)
-    value, gradient = cost.at(weights)
     costs, solve, age = [value], rough, 0
     while True:
         step = _newton_step(gradient, lessons, solve) if patience else None
-        is_near = solve is not rough and step is not None and dot(gradient, step) <= _NEAR * gap
-        if step is None or (age >= patience and not is_near):
+        is_near = (
+            solve is not rough and step is not None and dot(gradient, step) <= _NEAR * goal.gap
+        )
+        if step is None or age >= patience + _GRACE * is_near:
             solve, age = hessian_solver(cost, weights, is_whole), 0
+            patience, is_whole = next(plan)
             lessons.clear()
             step = solve(gradient)
         step *= -1
         slope = dot(gradient, step)
-        if -slope / 2 <= gap:
+        if goal.is_met(-slope / 2, gradient):
             return Minimum(weights + step, costs, True)
-        if len(costs) > max_iter or not (
-            found := _line_search(cost, weights, value, gradient, step, slope)
-        ):
-            return Minimum(weights, costs, False)
+        found = None
+        if len(costs) <= goal.max_iter:
+            found = (
+                _exact_search(cost, value, gradient, step, slope)
+                if is_quadratic
+                else _backtrack(cost, weights, value, step, slope)
+            )
+        if found is None:
+            return Minimum(weights, costs, is_quadratic and -slope / 2 <= goal.gap)
         if patience and (product := dot(step, change := found[1] - gradient)) > 0:
             lessons.append(_Lesson(step, change, product))
         weights, (value, gradient), age = weights + step, found, age + 1

@@ -91,6 +91,6 @@ def left_out_errors(
         _add_left_out_errors(totals, coordinates, targets, masses, share_of_mean, tables, buffers)
         return totals
 
-    work = n_columns * (n_columns + 2 * n_alphas)
-    blocks = task_spans(len(data.targets), work, most_rows=(1 << 16) // n_columns + 64)
+    work = (n_columns + 1) * (n_columns + 2 * n_alphas)
+    blocks = task_spans(len(data.targets), work, most_rows=(1 << 16) // (n_columns + 1) + 64)
     return parallel_sum(of_span, blocks, n_jobs)[:n_alphas]

@@ -40,9 +40,7 @@ class WideLasso:
         self.centres = np.zeros(len(deviations) + 1)  # Of the columns, and of the target.
         if self._has_intercept:
             self.centres = cost.means()
-        self._first = self._pulls(np.zeros(len(deviations)))
-        self.total_squares = self._first[1]
-        self.largest_pull = np.abs(self._first[0]).max()
+        self.first_pulls, self.total_squares = self._first = self._pulls(np.zeros(len(deviations)))
 
     def _pulls(self, weights: Array) -> tuple[Array, float]:
         """Each column's Σ mass·x·residual, and the squared error."""
