@@ -1,7 +1,7 @@
 """How an estimator turns a table into points, and measures the distances between them."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any
 
@@ -79,7 +79,8 @@ class Space:
         ranges, has_gaps = extents(values)
         is_mixed = any(column.kind != Kind.EMPTY for column in schema.special.values())
         name = _ALIASES.get(metric, metric)
-        if metric == "auto" and p == 2 and (is_mixed or has_gaps):
+        has_labels = any(column.has_levels for column in schema.special.values())
+        if metric == "auto" and p == 2 and (has_labels or has_gaps):
             name = "gower"
         elif metric in ("auto", "minkowski"):
             name = _NAME_OF_POWER.get(p, "minkowski")
@@ -97,6 +98,10 @@ class Space:
         power = float(p) if name == "minkowski" else 2.0
         space = cls(schema, name, power, is_scaled, columns, ranges, means, deviations)
         return space, space.points_of(values)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Without what is cached, whose arrays would no longer be frozen."""
+        return Space, tuple(getattr(self, field.name) for field in fields(self))
 
     @cached_property
     def is_matched(self) -> Array:
@@ -202,7 +207,7 @@ class SpaceModel(Estimator):
 
     Add `SPACE_RULES` to the rules, for these parameters. For the working, see `space_working`.
 
-    metric : "auto" is Gower's distance if a column is not continuous or has gaps, and otherwise
+    metric : "auto" is Gower's distance if a column has labels or gaps, and otherwise
         Minkowski's with the power `p`.
     scale : whether differences are divided by the column's standard deviation. "auto" does so if
         a column is not continuous. Gower's and Hamming's distances have no units to scale.

@@ -6,7 +6,7 @@ import numpy as np
 
 from workings.engines.compiling import Array
 from workings.engines.distances.candidates import Candidates, Goal
-from workings.engines.distances.metrics import COSINE, Metric
+from workings.engines.distances.metrics import Metric
 from workings.engines.distances.panels import Panels
 from workings.engines.distances.scan import Lists, scan
 from workings.engines.distances.screen import MOST_COLUMNS, Screen, screened_scan
@@ -21,9 +21,10 @@ class BruteForce:
     def __init__(self, metric: Metric, points: Array, rows: Array, n_jobs: int | None) -> None:
         """For a search of these rows of the points."""
         self.metric, self.points, self.rows = metric, points, rows
-        is_euclidean = metric.kind <= COSINE and not metric.has_caps
         suits = len(rows) >= _LEAST_ROWS_TO_SCREEN and points.shape[1] <= MOST_COLUMNS
-        self.screen = Screen.of(metric, points, rows, n_jobs) if is_euclidean and suits else None
+        self.screen = (
+            Screen.of(metric, points, rows, n_jobs) if metric.is_euclidean and suits else None
+        )
         self._panels: Panels | None = None
 
     def search(

@@ -4,6 +4,7 @@ It keeps the k smallest keys so far, and lists each point that is no further tha
 those. That list holds the neighbours and all their ties, and `settle` picks them out.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from workings.engines.compiling import Array, frozen, inline, kernel, unsigned
 from workings.engines.distances.lanes import larger, smaller
 from workings.engines.distances.measuring import distance_of
 from workings.engines.distances.metrics import TIE, Metric
-from workings.engines.instructions import element, set_element
+from workings.engines.instructions import element, prefetch, set_element
 from workings.engines.references import by_reference
 
 SLACK = TIE**3  # Ties in a distance, once squared and rounded, are within this.
@@ -26,12 +27,12 @@ class Goal(NamedTuple):
     """The nearest points whose weights reach k, with their ties, that are within the radius."""
 
     k: float
-    weights: Array
-    radius: float
-    most_rows: int  # The list is cut here, even through a tie.
-    ties_in_row_order: bool
     n_tracked: int  # Any so many points have enough weight. 0 if there is no such number.
-    first_limit: float  # The radius as a key.
+    weights: Array = UNWEIGHTED
+    radius: float = math.inf
+    first_limit: float = math.inf  # The radius as a key.
+    most_rows: int = 1 << 40  # The list is cut here, even through a tie.
+    ties_in_row_order: bool = True
 
 
 class Candidates(NamedTuple):
@@ -40,6 +41,14 @@ class Candidates(NamedTuple):
     firsts: Array
     stops: Array
     keys: Array
+    rows: Array
+
+
+class Neighbourhoods(NamedTuple):
+    """Query q's neighbours are from starts[q] to starts[q + 1], nearest first."""
+
+    starts: Array
+    distances: Array
     rows: Array
 
 
@@ -149,3 +158,18 @@ def settle(metric: Metric, goal: Goal, found: Candidates, own_rows: Array, start
         largest = larger(largest, distances[stop - 1]) if stop > first else largest
     starts[len(found.firsts)] = stop
     return largest
+
+
+@kernel
+def copy_out(found: Neighbourhoods, firsts: Array, distances: Array, rows: Array) -> None:
+    """Copy each query's neighbours into larger arrays, from firsts[query] on."""
+    for query in range(len(firsts)):
+        ahead = firsts[min(query + 8, len(firsts) - 1)]
+        prefetch(distances, ahead)
+        prefetch(rows, ahead)
+        for at in range(found.starts[query], found.starts[query + 1]):
+            target = unsigned(firsts[query] + at - found.starts[query])
+            distances[target], rows[target] = (
+                found.distances[unsigned(at)],
+                found.rows[unsigned(at)],
+            )

@@ -67,6 +67,11 @@ class Metric(NamedTuple):
     def is_matched(self) -> Array:
         return self.caps == 1
 
+    @property
+    def is_euclidean(self) -> bool:
+        """Whether, gaps aside, keys are sums of squared differences."""
+        return self.kind <= COSINE and not self.has_caps
+
     def key_of(self, distance: float) -> float:
         """The inverse of `measuring.distance_of`, but for rounding."""
         if self.kind == EUCLIDEAN:

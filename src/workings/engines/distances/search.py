@@ -8,14 +8,22 @@ import numpy as np
 
 from workings.engines.compiling import Array, frozen
 from workings.engines.distances.brute import BruteForce
-from workings.engines.distances.candidates import NO_ROWS, UNWEIGHTED, Candidates, Goal, settle
-from workings.engines.distances.duplicates import Copies, Distinct, runs
-from workings.engines.distances.metrics import COSINE, PRECOMPUTED, Metric
+from workings.engines.distances.candidates import (
+    NO_ROWS,
+    UNWEIGHTED,
+    Candidates,
+    Goal,
+    copy_out,
+    settle,
+)
+from workings.engines.distances.candidates import Neighbourhoods as Neighbourhoods
+from workings.engines.distances.choice import tree_if_quicker
+from workings.engines.distances.duplicates import Copies, Distinct
+from workings.engines.distances.metrics import PRECOMPUTED, Metric
 from workings.engines.distances.tree import Tree, build_tree
-from workings.engines.distances.tree_search import NO_TAPE, districts, search_tree
+from workings.engines.distances.tree_search import search_tree, tree_order
 from workings.engines.threads import parallel_map, stop_if_cancelled
 
-_NO_MOST = 1 << 40
 _QUERIES_PER_SCAN, _LEAST_QUERIES_PER_DESCENT, _MOST_QUERIES_PER_DESCENT = 240, 512, 8192
 _LEAST_TO_SORT = 4096
 
@@ -25,23 +33,6 @@ class Nearest(NamedTuple):
 
     distances: Array
     rows: Array
-
-
-class Neighbourhoods(NamedTuple):
-    """Query q's neighbours are from starts[q] to starts[q + 1], in the order of `Nearest`."""
-
-    starts: Array
-    distances: Array
-    rows: Array
-
-
-def suits_tree(metric: Metric, n_rows: int, n_columns: int) -> bool:
-    """A tree prunes little unless there are many more than 2^columns rows."""
-    if metric.kind == PRECOMPUTED:
-        return False
-    if metric.kind <= COSINE and not metric.has_caps:  # Brute force is then at its quickest.
-        return n_columns <= max(4, math.log2(n_rows) - 8)
-    return n_columns <= (4 if metric.has_caps else 1) * math.log2(n_rows + 16)
 
 
 class Index:
@@ -67,9 +58,11 @@ class Index:
         self.copies = None if distinct is None else Copies.of(distinct)
         rows = np.arange(len(points)) if distinct is None else distinct.firsts
         self.tree: Tree | None = None
-        if algorithm == "kd_tree" or (algorithm == "auto" and suits_tree(metric, *points.shape)):
-            self.tree = build_tree(metric, self.points, rows, min(int(leaf_size), len(rows)))
-        else:
+        if algorithm == "kd_tree":
+            self.tree = build_tree(metric, self.points, rows, leaf_size)
+        elif algorithm == "auto":
+            self.tree = tree_if_quicker(metric, self.points, rows, leaf_size)
+        if self.tree is None:
             self._brute_force = BruteForce(metric, self.points, rows, n_jobs)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -82,8 +75,7 @@ class Index:
         nearest = Nearest(np.empty(shape), np.empty(shape, np.intp))
 
         def keep(picks: Array, found: Neighbourhoods) -> None:
-            nearest.distances[picks] = found.distances.reshape(-1, k)
-            nearest.rows[picks] = found.rows.reshape(-1, k)
+            copy_out(found, picks * k, nearest.distances.ravel(), nearest.rows.ravel())
 
         self.each_block(queries, self.goal(k)._replace(most_rows=int(k)), keep, n_jobs)
         return nearest
@@ -110,22 +102,21 @@ class Index:
             enough = int(np.sort(weights).cumsum().searchsorted(k)) + 1
         weights = UNWEIGHTED if weights is None else frozen(weights, np.float64)
         n_tracked = enough if enough < len(self.points) else 0
-        return Goal(float(k), weights, math.inf, _NO_MOST, True, n_tracked, math.inf)
+        return Goal(float(k), n_tracked, weights)
 
     def radius_goal(self, radius: float) -> Goal:
         limit = self.metric.key_of(float(radius))
-        return Goal(math.inf, UNWEIGHTED, float(radius), _NO_MOST, True, 0, limit)
+        return Goal(math.inf, 0, radius=float(radius), first_limit=limit)
 
     def gather(
-        self, queries: Array | None, goal: Goal, n_jobs: int | None = None, tape: Array = NO_TAPE
+        self, queries: Array | None, goal: Goal, n_jobs: int | None = None
     ) -> Neighbourhoods:
-        """`search_tree` describes the tape."""
         blocks: list[tuple[Array, Neighbourhoods]] = []
 
         def keep(picks: Array, found: Neighbourhoods) -> None:
             blocks.append((picks, Neighbourhoods(*(part.copy() for part in found))))
 
-        self.each_block(queries, goal, keep, n_jobs, tape)
+        self.each_block(queries, goal, keep, n_jobs)
         starts = np.zeros(len(self.points if queries is None else queries) + 1, np.intp)
         for picks, found in blocks:
             starts[picks + 1] = np.diff(found.starts)
@@ -133,8 +124,7 @@ class Index:
         whole = Neighbourhoods(starts, np.empty(starts[-1]), np.empty(starts[-1], np.intp))
         while blocks:
             picks, found = blocks.pop()
-            places = runs(starts[picks], np.diff(found.starts))
-            whole.distances[places], whole.rows[places] = found.distances, found.rows
+            copy_out(found, starts[picks], whole.distances, whole.rows)
         return whole
 
     def each_block(
@@ -143,7 +133,6 @@ class Index:
         goal: Goal,
         use: Callable[[Array, Neighbourhoods], object],
         n_jobs: int | None = None,
-        tape: Array = NO_TAPE,
     ) -> None:
         """Call `use` with some queries' numbers and their neighbours, until all have had a turn.
 
@@ -157,19 +146,19 @@ class Index:
             if self.tree is None:
                 blocks = self._brute_force.search(goal, asked, picks)
             else:
-                blocks = search_tree(self.metric, self.tree, goal, asked, picks, tape)
+                blocks = search_tree(self.metric, self.tree, goal, asked, picks)
             for done, found in blocks:
                 use(done, self._settled(goal, found, frozen(done) if queries is None else NO_ROWS))
                 stop_if_cancelled()
 
-        parallel_map(search, self._tasks(asked), n_jobs)
+        parallel_map(search, self._tasks(asked, n_jobs), n_jobs)
 
-    def _tasks(self, queries: Array) -> list[Array]:
+    def _tasks(self, queries: Array, n_jobs: int | None) -> list[Array]:
         count, size = len(queries), _QUERIES_PER_SCAN
         if self.tree is not None:
             size = min(max(count // 16, _LEAST_QUERIES_PER_DESCENT), _MOST_QUERIES_PER_DESCENT)
         if self.tree is not None and min(count, len(self.tree.rows)) >= _LEAST_TO_SORT:
-            order = districts(self.tree, queries).argsort(kind="stable")
+            order = tree_order(self.tree, queries, n_jobs)
         else:
             order = np.arange(count)
         return [order[start : start + size] for start in range(0, count, size)]

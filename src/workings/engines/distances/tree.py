@@ -64,7 +64,7 @@ class _Growth(NamedTuple):
 
 def build_tree(metric: Metric, points: Array, rows: Array, leaf_size: int) -> Tree:
     """Of these rows of the points. A leaf holds at most `leaf_size`, unless they are all equal."""
-    panels = Panels.of(metric, points, rows)
+    panels, leaf_size = Panels.of(metric, points, rows), min(int(leaf_size), len(rows))
     room = 4 * len(rows) // leaf_size + 3
     nodes, boxes = np.zeros(room, NODE), np.empty((room, points.shape[1], 2))
     nodes["stop"][0] = len(rows)

@@ -6,21 +6,39 @@ from typing import NamedTuple
 
 import numpy as np
 
-from workings.engines.compiling import Array, inline, kernel, subroutine, unsigned
+from workings.engines.compiling import Array, frozen, inline, kernel, subroutine, unsigned
 from workings.engines.distances.candidates import SLACK, Candidates, Goal, keep_within, track
 from workings.engines.distances.lanes import WIDTH, at_most, larger, smaller, store
-from workings.engines.distances.measuring import is_plain, key_between, panel_keys
-from workings.engines.distances.metrics import COSINE, Metric
+from workings.engines.distances.measuring import (
+    distance_of,
+    is_plain,
+    key_between,
+    panel_keys,
+    plain_keys,
+)
+from workings.engines.distances.metrics import COSINE, EUCLIDEAN, Metric
 from workings.engines.distances.panels import lanes_between
 from workings.engines.distances.tree import Tree
-from workings.engines.instructions import element, fma, set_element, trailing_zeros
+from workings.engines.instructions import (
+    element,
+    fma,
+    prefetch,
+    select,
+    set_element,
+    trailing_zeros,
+)
 from workings.engines.references import by_reference
+from workings.engines.threads import parallel_map, spans
 
-NO_TAPE = np.empty((0, 3))
+# The distance to a node's box, and the distance within which the neighbours were known to lie.
+VISIT = np.dtype(
+    [("to_box", "f8"), ("limit", "f8"), ("node", "i4"), ("is_pruned", "?")], align=True
+)
+NO_TAPE = np.empty(0, VISIT)
 
 _CELLS_PER_CALL = 1 << 23
-_SPARE_CANDIDATES, _MOST_FIRST_ROOM = 1 << 12, 1 << 18
-_ROWS_IN_A_DISTRICT = 256
+_SPARE_CANDIDATES, _MOST_ROOM = 1 << 12, 1 << 17
+_QUERIES_ABREAST = 8
 
 
 class _Search(NamedTuple):
@@ -38,12 +56,8 @@ class _Search(NamedTuple):
 def search_tree(
     metric: Metric, tree: Tree, goal: Goal, queries: Array, picks: Array, tape: Array = NO_TAPE
 ) -> Iterator[tuple[Array, Candidates]]:
-    """The candidates of queries[picks], for some picks at a time. Each overwrites the last.
-
-    For one query, a `tape` with a row for each node gets, for each that the search comes to: the
-    node, the key to its box, and the key beyond which it is pruned.
-    """
-    room = min(len(picks) * (goal.n_tracked + 1), _MOST_FIRST_ROOM) + _SPARE_CANDIDATES
+    """The candidates of queries[picks], for some picks at a time. Each overwrites the last."""
+    room = min(len(picks) * (goal.n_tracked + 1), _MOST_ROOM) + _SPARE_CANDIDATES
     best, scratch = np.empty(goal.n_tracked + 1), np.empty(max(WIDTH, queries.shape[1]))
     waiting, floors = np.empty(tree.depth + 1, np.intp), np.empty(tree.depth + 1)
     firsts, stops = np.empty((2, len(picks)), np.intp)
@@ -53,14 +67,17 @@ def search_tree(
         if n_done := _search_each(search, queries, picks):
             yield picks[:n_done], found._replace(firsts=firsts[:n_done], stops=stops[:n_done])
             picks = picks[n_done:]
-        if (
-            n_done < 16
-            and len(picks)
-            and room < 16 * len(tree.rows)
-            and (room < 1 << 20 or not n_done)
-        ):
+        if len(picks) and (not n_done or (2 * stops[n_done - 1] > room and room < _MOST_ROOM)):
             room *= 4
             found = Candidates(firsts, stops, np.empty(room), np.empty(room, np.intp))
+
+
+def visits(metric: Metric, tree: Tree, goal: Goal, query: Array) -> Array:
+    """A `VISIT` for each node that the search for one point comes to, in order."""
+    tape = np.zeros(len(tree.nodes), VISIT)
+    tape["node"] = -1
+    next(search_tree(metric, tree, goal, frozen(query[None]), np.arange(1), tape))
+    return tape[tape["node"] >= 0]
 
 
 @inline
@@ -90,7 +107,9 @@ def _key_to_cut(metric: Metric, column: int, value: float, cut: float) -> float:
 
 
 @inline
-def _list_leaf(search: _Search, query: Array, first: int, stop: int, plain: bool, end: int) -> int:
+def _list_leaf(
+    search: _Search, query: Array, first: int, stop: int, plain: bool, is_euclidean: bool, end: int
+) -> int:
     """Add the leaf's near points to the list that stops at `end`. Returns its new end."""
     keys, positions, best, scratch = (
         search.found.keys,
@@ -100,7 +119,10 @@ def _list_leaf(search: _Search, query: Array, first: int, stop: int, plain: bool
     )
     values, n_tracked = search.tree.panels.values, search.goal.n_tracked
     for panel in range(first // WIDTH, (stop + WIDTH - 1) // WIDTH):
-        lanes = panel_keys(search.metric, query, values, panel, plain)
+        if is_euclidean:
+            lanes = plain_keys(EUCLIDEAN, search.metric.factors, query, values, panel)
+        else:
+            lanes = panel_keys(search.metric, query, values, panel, plain)
         near = at_most(lanes, element(best, 0) * SLACK) & lanes_between(panel, first, stop)
         store(scratch, 0, lanes)
         while near:
@@ -112,38 +134,59 @@ def _list_leaf(search: _Search, query: Array, first: int, stop: int, plain: bool
     return end
 
 
-@subroutine
-def _search_one(search: _Search, query: Array, start: int) -> tuple[int, int]:
-    """List candidates from `start` on. Returns their end, or −1 for no room, and the work done."""
+@inline
+def _is_pruned(search: _Search, query: Array, node: int, n_met: int, is_euclidean: bool) -> bool:
+    limit, tape = element(search.best, 0), search.tape
+    if limit == math.inf and not len(tape):
+        return False
+    floor = _key_to_box(search, query, node, is_euclidean)
+    if len(tape):
+        visit = tape[n_met]
+        visit.node, visit.is_pruned = node, floor > limit * SLACK
+        visit.to_box = distance_of(search.metric, floor)
+        visit.limit = distance_of(search.metric, limit)
+    return floor > limit * SLACK
+
+
+@inline
+def _walk(
+    search: _Search, query: Array, end: int, plain: bool, is_euclidean: bool
+) -> tuple[int, int]:
     nodes, best, waiting, floors = search.tree.nodes, search.best, search.waiting, search.floors
-    plain, tape = is_plain(search.metric, query, search.tree.panels), search.tape
-    is_euclidean = plain and search.metric.kind <= COSINE
-    for place in range(len(best)):
-        best[place] = search.goal.first_limit
-    at, floor, n_waiting, end, n_met, n_measured = 0, 0.0, 0, start, 0, 0
-    while True:
-        node, limit = nodes[unsigned(at)], element(best, 0) * SLACK
-        if (floor <= limit and limit < math.inf) or len(tape):
-            floor = _key_to_box(search, query, at, is_euclidean)
-        if len(tape):
-            tape[n_met, 0], tape[n_met, 1], tape[n_met, 2] = at, floor, element(best, 0)
-        n_met += 1
-        if floor <= limit and node.left:
+    waiting[0], floors[0], n_waiting, n_met, n_measured = 0, 0.0, 1, 0, 0
+    while n_waiting:
+        n_waiting -= 1
+        if element(floors, n_waiting) > element(best, 0) * SLACK and not len(search.tape):
+            continue
+        at = waiting[unsigned(n_waiting)]
+        while True:
+            node, n_met = nodes[unsigned(at)], n_met + 1
+            if _is_pruned(search, query, at, n_met - 1, is_euclidean):
+                break
+            if not node.left:
+                first, stop = np.intp(node.first), np.intp(node.stop)
+                if end + stop - first > len(search.found.keys):
+                    return -1, 0
+                end = _list_leaf(search, query, first, stop, plain, is_euclidean, end)
+                n_measured += stop - first
+                break
             value = element(query, node.column)
             goes_left = value <= node.cut
             at, waiting[unsigned(n_waiting)] = node.left + 1 - goes_left, node.left + goes_left
-            floors[unsigned(n_waiting)] = _key_to_cut(search.metric, node.column, value, node.cut)
+            set_element(floors, n_waiting, _key_to_cut(search.metric, node.column, value, node.cut))
             n_waiting += 1
-            continue
-        if floor <= limit:
-            if end + node.stop - node.first > len(search.found.keys):
-                return -1, 0
-            end = _list_leaf(search, query, np.intp(node.first), np.intp(node.stop), plain, end)
-            n_measured += node.stop - node.first
-        if not n_waiting:
-            return end, 4 * n_met + n_measured
-        n_waiting -= 1
-        at, floor = waiting[unsigned(n_waiting)], floors[unsigned(n_waiting)]
+    return end, 4 * n_met + n_measured
+
+
+@subroutine
+def _search_one(search: _Search, query: Array, start: int) -> tuple[int, int]:
+    """List candidates from `start` on. Returns their end, or −1 for no room, and the work done."""
+    for place in range(len(search.best)):
+        search.best[place] = search.goal.first_limit
+    plain = is_plain(search.metric, query, search.tree.panels)
+    if plain and search.metric.kind <= COSINE:  # The usual case gets code of its own.
+        return _walk(search, query, start, True, True)
+    return _walk(search, query, start, plain, False)
 
 
 @kernel
@@ -152,6 +195,7 @@ def _search_each(parts: _Search, queries: Array, picks: Array) -> int:
     search, found, rows = by_reference(parts), parts.found, parts.tree.rows
     start = work = 0
     for at in range(len(picks)):
+        prefetch(queries, picks[min(at + 2, len(picks) - 1)] * queries.shape[1])
         stop, cost = _search_one(search, queries[picks[at]], start)
         if stop < 0:
             return at
@@ -165,18 +209,32 @@ def _search_each(parts: _Search, queries: Array, picks: Array) -> int:
     return len(picks)
 
 
-def districts(tree: Tree, queries: Array) -> Array:
-    """Roughly where each query falls. In this order, one finds its nodes in the cache."""
-    places = np.empty(len(queries), np.uint16)
-    _locate(tree.nodes, queries, max(_ROWS_IN_A_DISTRICT, len(tree.rows) // 4096), places)
-    return places
+def tree_order(tree: Tree, queries: Array, n_jobs: int | None) -> Array:
+    """The queries by roughly where they fall, so that each finds its nodes in the cache."""
+    places, size = np.empty(len(queries), np.uint16), max(64, len(tree.rows) >> 12)
+
+    def locate(part: slice) -> None:
+        _locate(tree.nodes, queries[part], size, np.empty(_QUERIES_ABREAST, np.intp), places[part])
+
+    parallel_map(locate, spans(len(queries), 1 << 15), n_jobs)
+    return places.argsort(kind="stable")
 
 
 @kernel
-def _locate(nodes: Array, queries: Array, size: int, places: Array) -> None:
-    for query in range(len(queries)):
-        node = nodes[0]
-        while node.left and node.stop - node.first > size:
-            goes_left = queries[unsigned(query), unsigned(node.column)] <= node.cut
-            node = nodes[unsigned(node.left + 1 - goes_left)]
-        places[query] = 8 * np.intp(node.first) // size
+def _locate(nodes: Array, queries: Array, size: int, reached: Array, places: Array) -> None:
+    """Go down to a node of this size. Several queries go abreast, so none waits for memory."""
+    for start in range(0, len(queries), len(reached)):
+        count, n_moving = min(len(reached), len(queries) - start), 1
+        for member in range(count):
+            reached[member] = 0
+        while n_moving:
+            n_moving = 0
+            for member in range(count):
+                at = reached[unsigned(member)]
+                node = nodes[unsigned(at)]
+                moves = (node.left > 0) & (node.stop - node.first > size)
+                value = element(queries, (start + member) * queries.shape[1] + node.column)
+                reached[unsigned(member)] = select(moves, node.left + 1 - (value <= node.cut), at)
+                n_moving += moves
+        for member in range(count):
+            places[start + member] = 8 * np.intp(nodes[reached[member]].first) // size

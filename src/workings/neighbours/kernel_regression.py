@@ -1,0 +1,119 @@
+"""Regression in which every training row has a say, by its distance."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from workings.base.estimator import Regressor
+from workings.base.parameters import N_JOBS, Rule, whole
+from workings.base.space import SPACE_RULES
+from workings.engines.compiling import Array, frozen
+from workings.engines.distances.metrics import EUCLIDEAN, Metric
+from workings.engines.distances.pairwise import pairwise, rows_per_task
+from workings.engines.distances.panels import Panels
+from workings.engines.distances.smoothing import LocalFit, fit_locally, kernel_weights
+from workings.engines.threads import parallel_map, spans
+from workings.neighbours import kernel_working
+from workings.neighbours.examples import ExampleModel
+from workings.neighbours.voting import KERNEL_WIDTH
+from workings.steps.working import Working
+from workings.table.encoded import Encoded
+from workings.table.schema import Kind
+from workings.table.training import TrainingData
+
+_PAIRS_PER_TASK, _PRODUCTS_PER_TASK = 1 << 17, 1 << 25
+_DEGREE = Rule("0 or 1", lambda value: whole(0).accepts(value) and value <= 1)
+
+
+class Smoothed(NamedTuple):
+    """For each query."""
+
+    distances: Array
+    weights: Array  # As multiples of that of one row at the nearest distance.
+    fit: LocalFit
+    predictions: Array
+
+
+class KernelRegression(ExampleModel, Regressor):
+    """Weighs each training row by exp(−d²/Kw²), and takes their mean or fits a line to them.
+
+    Parameters
+    ----------
+    kernel_width : float
+        Kw, in the units of the distance. Gower's distances are from 0 to 1, so need a smaller one.
+    degree : 0 or 1
+        0 gives the weighted mean (Nadaraya–Watson), and 1 the value of a weighted least-squares
+        line (locally weighted regression). Nominal columns count only in the distance.
+    metric, p, scale, n_jobs
+        As for `NearestNeighbors`.
+
+    Attributes
+    ----------
+    effective_metric_, n_samples_fit_
+
+    Examples
+    --------
+    >>> import workings as wk
+    >>> wk.KernelRegression(1).fit([[1], [2], [4]], [10, 20, 40]).predict([[2.5]]).round(4)
+    array([21.0651])
+    """
+
+    _rules = SPACE_RULES | {"kernel_width": KERNEL_WIDTH, "degree": _DEGREE, "n_jobs": N_JOBS}
+    kernel_width: float
+    degree: int
+
+    def __init__(
+        self,
+        kernel_width: float = 1.0,
+        *,
+        degree: int = 0,
+        metric: str = "auto",
+        p: float = 2,
+        scale: bool | str = "auto",
+        n_jobs: int | None = None,
+    ) -> None:
+        self._keep_parameters(locals())
+
+    def _prepare(self) -> None:
+        space, examples = self.space_, self._examples
+        if self.degree and space.name == "precomputed":
+            raise ValueError("A line needs columns, not precomputed distances. Use degree=0.")
+        is_number = self.schema_.level_counts(Kind.NOMINAL)[space.columns] < 0
+        self._inputs = np.flatnonzero(is_number & bool(self.degree))
+        self._panels = Panels.of(space.metric, examples.points)
+        columns = np.column_stack([examples.values[:, self._inputs], examples.targets])
+        self._columns = Panels.of(Metric.of(EUCLIDEAN, columns.shape[1]), columns)
+        # Where the nearest row has a gap, any value of the column will serve as an anchor.
+        self._anchors = np.where(np.isnan(columns), np.nan_to_num(np.fmin.reduce(columns)), columns)
+        self._row_weights = examples.row_weights
+
+    def _smoothed(self, values: Array) -> Smoothed:
+        distances = pairwise(self.space_.metric, self.space_.points_of(values), self._panels, 1)
+        nearest = distances.argmin(axis=1)
+        least = distances[np.arange(len(values)), nearest]
+        if np.isinf(least).any():
+            raise ValueError("A row is so far from the training rows that its distance overflows.")
+        width = float(self.kernel_width)
+        weights = kernel_weights(distances, least, frozen(self._row_weights), width)
+        fit = fit_locally(self._columns, weights, self._anchors[nearest])
+        return Smoothed(distances, weights, fit, fit.predictions(values[:, self._inputs]))
+
+    def predict_encoded(self, table: Encoded) -> Array:
+        self.check_parameters()
+        size, n_columns = self._panels.capacity, len(self._inputs) + 1
+        most = min(
+            rows_per_task(self.space_.metric, self._panels),
+            _PAIRS_PER_TASK // size,
+            _PRODUCTS_PER_TASK // ((size + 64 * n_columns) * n_columns**2),
+        )
+
+        def predict(rows: slice) -> Array:
+            return self._smoothed(self.space_.values(table, rows)).predictions
+
+        return np.concatenate(parallel_map(predict, spans(table.n_rows, most), self._threads))
+
+    def _fit_working(self, data: TrainingData, record: None) -> Working:
+        return kernel_working.of_fit(self)
+
+    def _prediction_working(self, row: Encoded) -> Working:
+        return kernel_working.of_prediction(self, row)
