@@ -1,14 +1,14 @@
 """What the detectors share: a score for each row, a cut-off, and the steps that show both."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
 
+from workings.anomalies.cutoffs import Cutoff, Fence, Fixed, Tail
 from workings.anomalies.quality import Quality, Truth
 from workings.anomalies.quantiles import copies_of, quantiles
-from workings.anomalies.tails import Tail
 from workings.base.estimator import OutlierDetector, State
 from workings.base.parameters import number, one_of
 from workings.base.saving import saved_array
@@ -20,7 +20,7 @@ from workings.steps.working import Working
 from workings.table.encoded import Encoded
 from workings.table.training import TrainingData
 
-DETECTOR_RULES = {"contamination": one_of("auto") | number(0, 0.5, "(]")}
+DETECTOR_RULES = {"contamination": one_of("auto", "tail") | number(0, 0.5, "(]")}
 MOST_ROWS, MOST_COLUMNS = 12, 16
 
 
@@ -49,34 +49,30 @@ class Detector(OutlierDetector):
         return self.oddness_encoded(self._encode(X))
 
     def _usual_cutoff(self) -> float | None:
-        """The method's own cut-off, if it has one. Otherwise it comes from the scores' tail."""
+        """The method's own cut-off, if it has one."""
         return None
 
+    def _cutoff(self, scores: Callable[[], Array], copies: Callable[[], Array]) -> Cutoff:
+        if self.contamination == "tail":
+            return Tail.of(scores(), copies())
+        if self.contamination != "auto":
+            cutoff = float(quantiles(scores(), copies(), 1 - self.contamination))
+            return Fixed(cutoff, f"{100 * self.contamination:g}% of the scores are above it")
+        usual = self._usual_cutoff()
+        return Fence.of(scores(), copies()) if usual is None else Fixed(usual)
+
     def _set_cutoff(self, data: TrainingData, oddness: Array | None = None) -> None:
-        """`oddness` is that of the training rows, if it has been worked out already."""
-        cutoff = self._usual_cutoff() if self.contamination == "auto" else None
-        if cutoff is None:
-            oddness = self.oddness_encoded(data.table) if oddness is None else oddness
-            if self.contamination == "auto":
-                cutoff = Tail.of(oddness, copies_of(data)).cutoff
-            else:
-                cutoff = float(quantiles(oddness, copies_of(data), 1 - self.contamination))
-        self.offset_ = -cutoff
+        """`oddness` is that of the training rows. If not given, it is worked out only if needed."""
+        self.offset_ = -self._cutoff(
+            lambda: self.oddness_encoded(data.table) if oddness is None else oddness,
+            lambda: copies_of(data),
+        ).cutoff
 
     def _cutoff_state(self) -> dict[str, Array]:
         return {"offset": np.array([self.offset_], float)}
 
     def _restore_cutoff(self, state: State) -> None:
         self.offset_ = float(saved_array(state, "offset", (1,))[0])
-
-    def _cutoff_step(self, data: TrainingData, oddness: Array) -> Step:
-        cutoff = Number(-self.offset_)
-        if self.contamination != "auto":
-            note = f"{100 * self.contamination:g}% of the rows are above it"
-            return Step("The cut-off", [Formula("cut-off", cutoff, cutoff, note)])
-        if self._usual_cutoff() is None:
-            return Step("The cut-off", Tail.of(oddness, copies_of(data)).blocks())
-        return Step("The cut-off", [Formula("cut-off", cutoff, cutoff)])
 
     def _fit_steps(
         self,
@@ -100,17 +96,24 @@ class Detector(OutlierDetector):
         blocks: list[Block] = [Table(["row", *columns, ""], rows)]
         blocks += left_out(data.n_rows, len(rows), "rows")
         blocks.append(Text(f"Above the cut-off: {counted(is_outlier.sum(), 'row')}."))
+        cutoff = self._cutoff(lambda: oddness, lambda: copies_of(data))
+        ending = [Step("The cut-off", cutoff.blocks()), Step("The oddest rows", blocks)]
+        return self._titled_fit(data, conventions, [*steps, *ending])
+
+    def _titled_fit(
+        self, data: TrainingData, conventions: Sequence[str], steps: list[Step]
+    ) -> Working:
         schema = data.table.schema
         names = [schema.name(column) for column in range(min(schema.n_columns, MOST_COLUMNS))]
         more = f" and {schema.n_columns - len(names):,} more" * (schema.n_columns > len(names))
         return Working(
             f"{self._title}: learning from {counted(data.n_rows, 'row')}",
             [f"Columns: {', '.join(names)}{more}. Rows are counted from 1.", *conventions],
-            [*steps, self._cutoff_step(data, oddness), Step("The oddest rows", blocks)],
+            steps,
         )
 
     def _prediction_steps(
-        self, conventions: Sequence[str], steps: Sequence[Step], oddness: float
+        self, conventions: Sequence[str], steps: Sequence[Step], oddness: float, what: str = "row"
     ) -> Working:
         margin = -self.offset_ - oddness
         difference = Number(-self.offset_) - Number(oddness)
@@ -120,7 +123,7 @@ class Detector(OutlierDetector):
                 "Prediction: an outlier (−1)." if margin < 0 else "Prediction: not an outlier (1)."
             ),
         ]
-        title = f"{self._title}: scoring one row"
+        title = f"{self._title}: scoring one {what}"
         return Working(title, conventions, [*steps, Step("The prediction", verdict)])
 
 

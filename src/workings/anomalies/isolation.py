@@ -43,8 +43,9 @@ class IsolationForest(Detector):
     max_samples : "auto", int or float
         The rows that each tree draws, as a number or a share. "auto" is at most 256. A row's
         chance is in proportion to its weight.
-    contamination : "auto" or float
-        The share of training rows to call outliers. By "auto", those that score over 0.5.
+    contamination : "auto", "tail" or float
+        Sets the cut-off. "auto" is a score of 0.5. "tail" is a score that
+        clean data seldom reaches. A float is the share of training rows to call outliers.
     max_features : int or float
         The columns that each tree may cut, as a number or a share.
     bootstrap : bool

@@ -1,8 +1,4 @@
-"""A cut-off that clean data seldom passes, whatever the number of rows.
-
-Between the median score and the 90th percentile, the rows that remain fall to a fifth. If they
-went on falling at that rate, one table in twenty would have a row beyond the cut-off.
-"""
+"""Rules for the score above which a row is an outlier."""
 
 import math
 from typing import NamedTuple
@@ -18,7 +14,40 @@ _FALSE_ALARMS = 0.05
 _ROUNDING = 1e-9
 
 
+class Fixed(NamedTuple):
+    cutoff: float
+    note: str = ""
+
+    def blocks(self) -> list[Block]:
+        return [Formula("cut-off", Number(self.cutoff), Number(self.cutoff), self.note)]
+
+
+class Fence(NamedTuple):
+    """Tukey's upper fence, from the quartiles of the scores."""
+
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, scores: Array, copies: Array) -> "Fence":
+        return cls(*quantiles(scores, copies, [0.25, 0.75]).tolist())
+
+    @property
+    def cutoff(self) -> float:
+        return self.high + max(1.5 * (self.high - self.low), _ROUNDING * self.high)
+
+    def blocks(self) -> list[Block]:
+        fence = Number(self.high) + Number(1.5) * (Number(self.high) - self.low)
+        return [Formula("cut-off", fence, Number(self.cutoff), "Q3 + 1.5·IQR of the scores")]
+
+
 class Tail(NamedTuple):
+    """A cut-off that clean data seldom passes, whatever the number of rows.
+
+    Between the median score and the 90th percentile, the rows that remain fall to a fifth. If they
+    went on falling at that rate, one table in twenty would have a row beyond the cut-off.
+    """
+
     median: float
     step: float  # The rise in score over which the rows that remain fall to a fifth.
     n_rows: float
@@ -52,3 +81,6 @@ class Tail(NamedTuple):
                 "cut-off", Number(self.median) + Number(self.step) * n_steps, Number(self.cutoff)
             ),
         ]
+
+
+Cutoff = Fixed | Fence | Tail

@@ -1,0 +1,49 @@
+"""Make columns comparable, so that a long tail or a rare tick is not taken for an outlier."""
+
+import math
+
+import numpy as np
+
+from workings.anomalies.norms import SMALLEST_SPREAD
+from workings.engines.compiling import Array
+from workings.table.encoded import Encoded
+from workings.table.schema import Column, Kind
+
+_GREATEST_SKEW = 20.0
+_ERROR_OF_LOG_SKEW = 1.9  # Over the root of the rows, for a normal column.
+
+
+def without_skew(values: Array) -> Array:
+    """Pull in a column's longer side by a logarithm, such as would make a lognormal one normal.
+
+    The skew is how much farther from the median one outer decile is than the other, so outliers
+    do not affect it.
+    """
+    known = values[values == values]
+    low, median, high = np.quantile(known, [0.1, 0.5, 0.9])
+    shorter, longer = sorted([median - low, high - median])
+    skew = longer / max(shorter, longer / _GREATEST_SKEW, SMALLEST_SPREAD)
+    skew /= math.exp(_ERROR_OF_LOG_SKEW / math.sqrt(len(known)))
+    if skew <= 1.01:
+        return values
+    side, bend = (1 if high - median > median - low else -1), longer / (skew - 1)
+    along = side * (values - median)
+    return side * np.where(along > 0, bend * np.log1p(np.abs(along) / bend), along)
+
+
+def levelled(table: Encoded) -> Encoded:
+    """Numbers lose their skew, and a column of only two numbers becomes nominal."""
+    columns, ticks = [], {}
+    for position in range(table.schema.n_columns):
+        values = table.column(position)
+        if table.schema[position].kind not in (Kind.NOMINAL, Kind.EMPTY):
+            values = values.astype(float)
+            low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+            if ((values > low) & (values < high)).any():
+                values = without_skew(values)
+            elif low < high:
+                names = tuple(table.schema.describe_value(position, end) for end in (low, high))
+                ticks[position] = Column(Kind.NOMINAL, names)
+                values = np.where(values == values, values == high, np.nan).astype(np.float32)
+        columns.append(values)
+    return Encoded(table.schema.with_columns(ticks), table.n_rows, columns)
