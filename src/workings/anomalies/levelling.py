@@ -1,26 +1,29 @@
-"""Make columns comparable, so that a long tail or a rare tick is not taken for an outlier."""
+"""Make columns comparable, so that a unit, a long tail or a rare tick is not taken for an outlier."""
 
 import math
 
 import numpy as np
 
-from workings.anomalies.norms import SMALLEST_SPREAD
+from workings.anomalies.norms import SMALLEST_SPREAD, standardised
 from workings.engines.compiling import Array
 from workings.table.encoded import Encoded
+from workings.table.moments import first_extreme, too_extreme
 from workings.table.schema import Column, Kind
 
+_DECILES = [0.1, 0.5, 0.9]
 _GREATEST_SKEW = 20.0
 _ERROR_OF_LOG_SKEW = 1.9  # Over the root of the rows, for a normal column.
+_WILDEST = 3  # In interdecile ranges from the median: nearly 8σ for a normal column.
 
 
-def without_skew(values: Array) -> Array:
+def _without_skew(values: Array) -> Array:
     """Pull in a column's longer side by a logarithm, such as would make a lognormal one normal.
 
     The skew is how much farther from the median one outer decile is than the other, so outliers
     do not affect it.
     """
     known = values[values == values]
-    low, median, high = np.quantile(known, [0.1, 0.5, 0.9])
+    low, median, high = np.quantile(known, _DECILES)
     shorter, longer = sorted([median - low, high - median])
     skew = longer / max(shorter, longer / _GREATEST_SKEW, SMALLEST_SPREAD)
     skew /= math.exp(_ERROR_OF_LOG_SKEW / math.sqrt(len(known)))
@@ -31,16 +34,29 @@ def without_skew(values: Array) -> Array:
     return side * np.where(along > 0, bend * np.log1p(np.abs(along) / bend), along)
 
 
-def levelled(table: Encoded) -> Encoded:
-    """Numbers lose their skew, and a column of only two numbers becomes nominal."""
+def _scaled(values: Array, name: str) -> Array:
+    """Over the standard deviation. Wild values are pulled in for that, or one would hide the rest."""
+    known = values[values == values]
+    with np.errstate(over="ignore", invalid="ignore"):
+        low, median, high = np.quantile(known, _DECILES)
+        reach = _WILDEST * (high - low) or np.inf
+        deviation = np.clip(known - median, -reach, reach).std(keepdims=True)
+    if not deviation or first_extreme(deviation) is not None:
+        raise too_extreme(name)
+    return standardised(values, median, deviation)
+
+
+def levelled(table: Encoded, removes_skew: bool = True) -> Encoded:
+    """Numbers are scaled, and a column of only two numbers becomes nominal."""
     columns, ticks = [], {}
     for position in range(table.schema.n_columns):
-        values = table.column(position)
+        values, name = table.column(position), table.schema.name(position)
         if table.schema[position].kind not in (Kind.NOMINAL, Kind.EMPTY):
             values = values.astype(float)
             low, high = np.fmin.reduce(values), np.fmax.reduce(values)
             if ((values > low) & (values < high)).any():
-                values = without_skew(values)
+                values = _scaled(values, name)
+                values = _scaled(_without_skew(values), name) if removes_skew else values
             elif low < high:
                 names = tuple(table.schema.describe_value(position, end) for end in (low, high))
                 ticks[position] = Column(Kind.NOMINAL, names)

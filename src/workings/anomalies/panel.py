@@ -1,4 +1,6 @@
-"""Five detectors on one table, and what most of them make of each row."""
+"""Six detectors on one table, and what they make of each row between them."""
+
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,35 +16,59 @@ from workings.notices import report_progress
 from workings.table.encoded import Encoded
 from workings.table.training import unsupervised
 
+VOTES_NEEDED = 2
 _MOST_ROWS_LEARNED = 2048
 _ROWS_PER_NEIGHBOUR = 20  # So that a clump of up to a twentieth of the rows cannot hide itself.
+# Where rows are packed tightly, the bulk of the scores understates their tail. So a tail's step
+# is at least about that of a normal column, in standard deviations, or this much in LOF.
+_NORMAL_STEP, _FACTOR_STEP = 0.4, 0.25
+
+
+class Verdict(NamedTuple):
+    """In all of these a typical row has 0, and the cut-off is 1."""
+
+    opinions: dict[str, Array]  # By detector.
+    scores: Array
 
 
 def sample_of(n_rows: int, most: int, seed: int) -> Array:
     return np.sort(np.random.default_rng(seed).choice(n_rows, min(n_rows, most), replace=False))
 
 
-def _detectors(n_rows: int, seed: int) -> dict[str, Detector]:
+def _opinion(detector: Detector, table: Encoded, rows: Array, least_step: float) -> Array:
+    """Learn from some rows, and score them all."""
+    report_progress(f"Scoring the rows with {type(detector).__name__}")
+    detector.fit_encoded(unsupervised(table.take(rows), None))
+    oddness = detector.oddness_encoded(table)
+    if isinstance(detector, LocalOutlierFactor):
+        oddness[rows] = -detector.negative_outlier_factor_
+    tail = Tail.of(oddness, np.ones(table.n_rows))
+    return tail._replace(step=max(tail.step, least_step)).relative(oddness)
+
+
+def judge(even: Encoded, skewed: Encoded, seed: int) -> Verdict:
+    """Both tables are the same one levelled, but `skewed` keeps its long tails.
+
+    An outlier's score is the second highest opinion. A long tail makes no row an outlier, but a
+    row far along one is still rare. So for any other row, that score is averaged with those of
+    isolation and distance on `skewed`.
+    """
+    rows = sample_of(even.n_rows, _MOST_ROWS_LEARNED, seed)
     # Gower's distance would let no number, however wild, count for more than one label.
-    space = {"metric": "euclidean", "scale": True}
-    return {
-        "Mahalanobis": GaussianOutliers(),
-        "distance": DistanceOutliers(max(n_rows // _ROWS_PER_NEIGHBOUR, 2), method="mean", **space),
-        "density": LocalOutlierFactor(min(20, max(n_rows // 3, 2)), novelty=True, **space),
-        "cluster": ClusterOutliers(min(8, max(n_rows // 10, 2)), scale=True, random_state=seed),
-        "isolation": IsolationForest(random_state=seed),
+    k = max(len(rows) // _ROWS_PER_NEIGHBOUR, 2)
+    distance = DistanceOutliers(k, method="mean", metric="euclidean", scale=False)
+    k = min(20, max(len(rows) // 3, 2))
+    density = LocalOutlierFactor(k, novelty=True, metric="euclidean", scale=False)
+    clusters = ClusterOutliers(min(8, max(len(rows) // 10, 2)), scale=False, random_state=seed)
+    forest = IsolationForest(n_estimators=300, random_state=seed)
+    opinions = {
+        "z-score": _opinion(GaussianOutliers("zscore"), even, np.arange(even.n_rows), _NORMAL_STEP),
+        "Mahalanobis": _opinion(GaussianOutliers(), even, rows, _NORMAL_STEP),
+        "distance": _opinion(distance, even, rows, _NORMAL_STEP),
+        "density": _opinion(density, even, rows, _FACTOR_STEP),
+        "cluster": _opinion(clusters, even, rows, _NORMAL_STEP),
+        "isolation": _opinion(forest, skewed, np.arange(even.n_rows), 0),
     }
-
-
-def opinions(table: Encoded, seed: int) -> dict[str, Array]:
-    """Each detector's scores, rescaled so that its median is 0 and its cut-off is 1."""
-    rows = sample_of(table.n_rows, _MOST_ROWS_LEARNED, seed)
-    sample, found = unsupervised(table.take(rows), None), {}
-    for name, detector in _detectors(len(rows), seed).items():
-        report_progress(f"Scoring the rows by {name}")
-        detector.fit_encoded(sample)
-        oddness = detector.oddness_encoded(table)
-        if isinstance(detector, LocalOutlierFactor):
-            oddness[rows] = -detector.negative_outlier_factor_
-        found[name] = Tail.of(oddness, np.ones(table.n_rows)).relative(oddness)
-    return found
+    agreed = np.sort(list(opinions.values()), axis=0)[-VOTES_NEEDED]
+    views = [agreed, opinions["isolation"], _opinion(distance, skewed, rows, _NORMAL_STEP)]
+    return Verdict(opinions, np.where(agreed > 1, agreed, np.minimum(views, 1).mean(axis=0)))

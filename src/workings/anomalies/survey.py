@@ -1,6 +1,6 @@
 """Rank a table's rows by how odd they are, and say why: the work of `workings outliers`."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
@@ -12,7 +12,7 @@ from workings.anomalies.detector import oddest
 from workings.anomalies.findings import Finding, Findings
 from workings.anomalies.levelling import levelled
 from workings.anomalies.norms import LevelNorm
-from workings.anomalies.panel import opinions, sample_of
+from workings.anomalies.panel import VOTES_NEEDED, Verdict, judge, sample_of
 from workings.anomalies.reasons import NO_REASON, Reasons, Sentences
 from workings.engines.compiling import Array
 from workings.notices import counted
@@ -36,12 +36,12 @@ def _encoded(frame: pl.DataFrame) -> Encoded:
 def _findings(
     frame: pl.DataFrame,
     method: str,
-    found: Mapping[str, Array],
+    verdict: Verdict,
     explain: Callable[[Array], list[list[str]]],
     most: int,
     explain_all: bool,
 ) -> Findings:
-    scores = np.median(list(found.values()), axis=0)
+    found, scores = verdict
     n_outliers = int((scores > 1).sum())
     ranked = oddest(scores, max(most, n_outliers * explain_all))
     # The rows shown are explained apart, so that asking for more cannot change their reasons.
@@ -68,10 +68,10 @@ def odd_rows(
     """The `most` oddest rows are explained and, with `explain_all`, so is every outlier."""
     table = _encoded(frame)
     even = levelled(table)
-    found = opinions(even, seed)
+    verdict = judge(even, levelled(table, removes_skew=False), seed)
     reasons = Reasons(table, even, sample_of(table.n_rows, _MOST_ROWS_FOR_REASONS, seed))
-    method = f"A row is one if most of {len(found)} detectors agree."
-    return _findings(frame, method, found, reasons.of_rows, most, explain_all)
+    method = f"It takes {VOTES_NEEDED} of the {len(verdict.opinions)} detectors to make one."
+    return _findings(frame, method, verdict, reasons.of_rows, most, explain_all)
 
 
 def _in_context(
@@ -103,8 +103,9 @@ def odd_for_context(
     even, model = levelled(table), ContextualOutliers(list(context))
     model.fit_encoded(unsupervised(even, None))
     oddness = model.oddness_encoded(even)
-    found = {"contextual": Tail.of(oddness, np.ones(table.n_rows)).relative(oddness)}
+    scores = Tail.of(oddness, np.ones(table.n_rows)).relative(oddness)
+    verdict = Verdict({"contextual": scores}, scores)
     method = f"Each value is set against the rows with a similar {' and '.join(context)}."
     return _findings(
-        frame, method, found, partial(_in_context, model, table, even), most, explain_all
+        frame, method, verdict, partial(_in_context, model, table, even), most, explain_all
     )
