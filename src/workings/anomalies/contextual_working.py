@@ -27,7 +27,8 @@ def conventions(model: "ContextualOutliers") -> list[str]:
     has_levels = any(isinstance(norm, LevelNorm) for _, norm in model.expectations_.values())
     return [
         "For each column that is judged, a tree groups the rows by their context. A row's score is "
-        "its largest |z|, where z = (x − the group's median)/its spread. A spread is IQR/1.349, "
+        "its largest |z|, where z = (x − the group's median)/its spread. A spread is the larger "
+        "of IQR/1.349 and the interdecile range/2.563, "
         "drawn towards that of all the groups as if by 20 more rows.",
         *[LEVELS_CONVENTION] * has_levels,
     ]

@@ -97,15 +97,10 @@ class Findings:
         return f"{place}: {', '.join(filter(None, facts))}"
 
     def _lines(self) -> Iterator[str]:
-        n_rows, is_many = len(self.scores), self.n_outliers != 1
-        verdict = f"{'are outliers' if is_many else 'is an outlier'}"
-        if not self.n_outliers:
-            summary = f"No {self.what} is an outlier, in {counted(n_rows, 'row')}."
-        else:
-            summary = (
-                f"{counted(self.n_outliers, self.what)} {verdict}, in {counted(n_rows, 'row')}."
-            )
-        yield _wrapped(f"{summary} {self.method} A typical score is 0, and an outlier's is over 1.")
+        verb = "are outliers" if self.n_outliers > 1 else "is an outlier"
+        count = counted(self.n_outliers, self.what) if self.n_outliers else f"no {self.what}"
+        yield f"In {counted(len(self.scores), 'row')}, {count} {verb}."
+        yield _wrapped(f"{self.method} A typical {self.what} scores 0, and an outlier over 1.")
         yield f"\nThe oddest {self.what}s:\n"
         margin = len(str(len(self.top))) + 2
         for rank, finding in enumerate(self.top, 1):

@@ -129,7 +129,7 @@ class GaussianOutliers(Detector):
             return found
         for place, column in enumerate(self.numbers_):
             values = table.column(column).astype(float)
-            (size,), (median,), (spread,) = robust_moments(values, copies, everyone, 1)
+            (size,), (median,), (spread,) = robust_moments(values, copies, everyone, 1, [0.25])
             with np.errstate(over="ignore", invalid="ignore"):
                 low, high = quantiles(values, copies, [0.25, 0.75])
             if not size:

@@ -1,5 +1,6 @@
 """What is usual for one column, in each of some groups of rows, and how far a value is from it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -22,15 +23,24 @@ def standardised(values: Array, centres: Array, spreads: Array) -> Array:
         return np.clip((values - centres) / spreads, -_LARGEST_Z, _LARGEST_Z)
 
 
-def robust_moments(values: Array, copies: Array, groups: Array, n_groups: int) -> tuple[Array, ...]:
-    """Each group's rows, median and spread: IQR/1.349 or, if that is 0, the root mean square."""
+def robust_moments(
+    values: Array, copies: Array, groups: Array, n_groups: int, tails: Sequence[float] = (0.25, 0.1)
+) -> tuple[Array, ...]:
+    """Each group's rows, median and spread.
+
+    The spread is the largest σ that the range between any pair of `tails` suggests, such as
+    IQR/1.349. If that is 0, it is the root mean square about the median.
+    """
     known = values == values
     values, copies, groups = values[known], copies[known], groups[known]
     sizes = np.bincount(groups, copies, n_groups).astype(float)
     with np.errstate(over="ignore", invalid="ignore"):
-        low, medians, high = group_quantiles(values, copies, groups, n_groups, [0.25, 0.5, 0.75])
+        shares = [0.5, *tails, *(1 - tail for tail in tails)]
+        medians, *ends = group_quantiles(values, copies, groups, n_groups, shares)
+        lows, highs = np.reshape(ends, (2, len(tails), n_groups))
+        spreads = ((highs - lows) / (-2 * ndtri(tails))[:, None]).max(axis=0)
         squares = np.bincount(groups, copies * (values - medians[groups]) ** 2, n_groups)
-        spreads = np.where(high > low, (high - low) / (2 * QUARTILE), np.sqrt(squares / sizes))
+        spreads = np.where(spreads > 0, spreads, np.sqrt(squares / sizes))
     return sizes, medians, spreads
 
 

@@ -29,7 +29,7 @@ NEIGHBOUR_RULES = (
         "n_jobs": N_JOBS,
     }
 )
-_NEIGHBOURS_PER_BLOCK = 1 << 20
+_NEIGHBOURS_PER_BLOCK, _POSSIBLE_TIES_PER_BLOCK = 1 << 20, 1 << 25
 
 
 @dataclass(frozen=True)
@@ -109,8 +109,10 @@ class NeighbourDetector(Detector, SpaceModel):
         self.n_neighbors_ = max(1, min(int(self.n_neighbors), int(copies.sum() + 1e-6) - 1))
 
     def oddness_encoded(self, table: Encoded) -> Array:
-        parts = []
-        for rows in spans(table.n_rows, _NEIGHBOURS_PER_BLOCK // self.n_neighbors_):
+        parts, most = [], _NEIGHBOURS_PER_BLOCK // self.n_neighbors_
+        if not table.is_complete:  # With gaps and labels, a row may tie with much of the crowd.
+            most = min(most, max(_POSSIBLE_TIES_PER_BLOCK // len(self.crowd_.copies), 256))
+        for rows in spans(table.n_rows, most):
             values = self.space_.values(table, rows)
             firsts, positions = _distinct(self.space_, values)
             values = values if len(firsts) == len(values) else values[firsts]

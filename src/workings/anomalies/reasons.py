@@ -1,6 +1,7 @@
 """Why a row is odd: the values that stand out, alone or beside one other value."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ ALONE = -1  # In place of a context column.
 NO_REASON = "no one value or pair stands out"
 _MOST_PAIRED_COLUMNS, _MOST_BINS, _ROWS_PER_BIN, _FEWEST_ROWS = 32, 12, 30, 8
 _LEAST_Z = (2.0, 3.0)  # For a first reason, and a second.
+_LEAST_SPREAD = 0.15  # In standard deviations, or a trifling difference could be the reason.
 _PLAINLY_ODD = 6.0  # A value with this z needs no context.
 _PRICE_OF_CONTEXT = 1.0  # In z. A value that is about as odd alone is reported alone.
 
@@ -58,7 +60,7 @@ class Reasons:
     def __init__(self, table: Encoded, even: Encoded, sample: Array) -> None:
         self._table, self._even, self._sample = table, even, sample
         self._sentences, self._groups = Sentences(table), cache(self._grouping)
-        self._peers = cache(self._peer_values)
+        self._peers, self._ordered = cache(self._group_values), cache(self._in_order)
 
     def _is_level(self, column: int) -> bool:
         return self._even.schema[column].kind == Kind.NOMINAL
@@ -81,8 +83,24 @@ class Reasons:
             codes = 2 * edges.searchsorted(values) + is_common
         return np.where(values == values, codes + 1, 0).astype(np.intp)
 
-    def _peer_values(self, clue: _Clue, group: int) -> Array:
+    def _group_values(self, clue: _Clue, group: int) -> Array:
         return self._table.column(clue.column)[self._groups(clue.context) == group]
+
+    def _in_order(self, context: int) -> tuple[Array, Array]:
+        """The rows that have a value in this column, from least to greatest, and those values."""
+        values = self._even.column(context)
+        order = np.argsort(values, kind="stable")[: np.count_nonzero(values == values)]
+        return order, values[order]
+
+    def _peers_of(self, row: int, clue: _Clue) -> Array:
+        """For a number beside a number, the nearest rows give a truer median than a bin would."""
+        if clue.context == ALONE or any(map(self._is_level, clue)):
+            return self._peers(clue, self._groups(clue.context)[row])
+        order, values = self._ordered(clue.context)
+        value, reach = self._even.column(clue.context)[row], _ROWS_PER_BIN // 2
+        first, stop = values.searchsorted(value), values.searchsorted(value, "right")
+        reach *= stop - first < _ROWS_PER_BIN
+        return self._table.column(clue.column)[order[max(first - reach, 0) : stop + reach]]
 
     def _sizes(self, clue: _Clue, rows: Array) -> Array:
         """|z| in each row's group, or 0 if there is too little to go by."""
@@ -91,6 +109,9 @@ class Reasons:
             (LevelNorm, slice(None)) if self._is_level(clue.column) else (NumberNorm, self._sample)
         )
         norm = kind.learn(values[used], np.ones(len(values[used])), groups[used], groups.max() + 1)
+        if isinstance(norm, NumberNorm):
+            least = 1 if clue.context == ALONE else _LEAST_SPREAD
+            norm = replace(norm, spreads=np.maximum(norm.spreads, least))
         is_usable = (groups[rows] > 0) & (norm.sizes[groups[rows]] >= _FEWEST_ROWS)
         return np.nan_to_num(np.abs(norm.z(values[rows], groups[rows]))) * is_usable
 
@@ -123,7 +144,7 @@ class Reasons:
                 return
             if told.isdisjoint(clue):
                 context = [clue.context] * (clue.context != ALONE)
-                peers = self._peers(clue, self._groups(clue.context)[row])
+                peers = self._peers_of(row, clue)
                 yield self._sentences.about(row, column, context, peers, self._is_level(column))
                 told, limits = told | {column, *context}, limits[1:]
 

@@ -70,7 +70,7 @@ def odd_rows(
     even = levelled(table)
     verdict = judge(even, levelled(table, removes_skew=False), seed)
     reasons = Reasons(table, even, sample_of(table.n_rows, _MOST_ROWS_FOR_REASONS, seed))
-    method = f"It takes {VOTES_NEEDED} of the {len(verdict.opinions)} detectors to make one."
+    method = f"An outlier needs the votes of {VOTES_NEEDED} of {len(verdict.opinions)} detectors."
     return _findings(frame, method, verdict, reasons.of_rows, most, explain_all)
 
 

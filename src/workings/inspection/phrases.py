@@ -57,6 +57,7 @@ class Phrasing:
     unit: str
     decimals: int
     adjectives: tuple[str, str]  # For a low value, and a high one.
+    has_commas: bool = False  # Not for a column that could be years.
 
     @classmethod
     def of(cls, schema: Schema, column: int, values: Array) -> "Phrasing":
@@ -67,14 +68,15 @@ class Phrasing:
         (words, unit), adjectives = _split_unit(name), ("low", "high")
         if len(words) > 1 and words[-1].lower() == "length" and unit in _LENGTHS | {"m"}:
             words, adjectives = words[:-1], ("short", "long")
-        return cls(schema, column, " ".join(words), unit, _decimals(values), adjectives)
+        has_commas = bool(unit or (values >= 10_000).any())
+        return cls(schema, column, " ".join(words), unit, _decimals(values), adjectives, has_commas)
 
     def amount(self, value: float) -> str:
         """'5,076 g', '2007', or a label or a date."""
         kind = self.schema[self.column].kind
         if kind != Kind.CONTINUOUS or value != value:
             return self.schema.describe_value(self.column, value)
-        commas = "," * bool(self.unit or abs(value) >= 10_000)
+        commas = "," * self.has_commas
         text = f"{value:z{commas}.{self.decimals}f}"
         if abs(value) >= 1e15 or self.decimals > 12:
             text = f"{value:.{_DIGITS}g}"
