@@ -1,0 +1,1 @@
+"""Dividing a table into segments: how many, whether they are real, and what sets each apart."""
