@@ -28,7 +28,9 @@ def _features(found: "Reading", compared: str | None, keep: list[str] | None) ->
             notice(note)
         if weight is not None:
             notice("The file's row weights are left out: each row counts once.")
-        return inputs._useful_columns(table.drop({compared, weight} & {*table.columns}), kept)
+        return inputs._useful_columns(
+            table.drop({name for name in (compared, weight) if name}), kept
+        )
 
 
 @arguments.reads_a_file
@@ -48,7 +50,8 @@ def cluster(
         str,
         typer.Option(
             metavar="NAME",
-            help="kmeans, kmedoids, ward, average, complete, single, centroid, divisive or mixture.",
+            help="kmeans, kmedoids, ward, average, complete, single, centroid, divisive "
+            "or mixture.",
         ),
     ] = "kmeans",
     compare_with: Annotated[

@@ -132,6 +132,11 @@ class AgglomerativeClustering(Hierarchy):
         return merge_working.of_fit(self, data, labels, *record)
 
 
+class _Linkage(AgglomerativeClustering):
+    def _keep_rows(self, data: TrainingData, points: Array) -> None:
+        """It places no new rows, so it needs no copy of the table."""
+
+
 def _link_condensed(distances: Array, method: str, n_jobs: int | None) -> Array:
     n_rows = (1 + math.isqrt(1 + 8 * len(distances))) // 2
     if n_rows < 2 or n_rows * (n_rows - 1) != 2 * len(distances):
@@ -172,9 +177,7 @@ def linkage(
     """
     if method not in METHODS:
         raise ValueError(f"There is no method {method!r}. {suggestion(str(method), METHODS)}")
-    model = AgglomerativeClustering(
-        1, metric=metric, p=p, scale=scale, linkage=method, n_jobs=n_jobs
-    )
+    model = _Linkage(1, metric=metric, p=p, scale=scale, linkage=method, n_jobs=n_jobs)
     if not (isinstance(y, list | np.ndarray) and len(y) and np.isscalar(y[0])):
         return model.fit(y)._matrix
     model.check_parameters()

@@ -39,8 +39,11 @@ def in_feature_units(design: Design, points: Array) -> Array:
 
 
 def measurable_points(design: Design, table: Encoded) -> Array:
-    """For new rows, which have not been through the checks of a fit."""
-    points = design.matrix(table)
+    return measurable(design, design.matrix(table))
+
+
+def measurable(design: Design, points: Array) -> Array:
+    """For points that have not been through the checks of a fit."""
     if max(points.max(initial=0), -points.min(initial=0)) > _FARTHEST:
         name = design.names[int(np.abs(points).max(axis=0).argmax())]
         raise ValueError(f"Column {name!r} has a value too far from the training rows to square.")
@@ -48,4 +51,9 @@ def measurable_points(design: Design, table: Encoded) -> Array:
 
 
 def point_conventions(design: Design) -> list[str]:
-    return [*design_conventions(design), "Distances are Euclidean. A missing number is the mean."]
+    sentences = [
+        "Distances are Euclidean.",
+        "A missing number is the mean." * bool(len(design.means)),
+        "A missing label is a level of its own." * any(g.knows_gaps for g in design.indicators),
+    ]
+    return [*design_conventions(design), " ".join(filter(None, sentences))]

@@ -1,13 +1,12 @@
 """What the models that build a whole hierarchy share."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from sklearn.base import ClusterMixin
 
 from workings.base.estimator import State
-from workings.base.features import FeatureModel, design_conventions, design_steps, row_steps
+from workings.base.features import FeatureModel, design_steps, row_steps
 from workings.base.saving import saved_array
 from workings.base.space import Space, SpaceModel
 from workings.base.space_working import space_conventions, space_steps
@@ -80,13 +79,16 @@ class Hierarchy(ClusterMixin, Grouping, SpaceModel, FeatureModel):
         self.labels_ = cut(matrix, n_clusters)
         if data.kept is not None:
             self._matrix = with_rows_added(matrix, data.kept, data.n_given)
+        self._keep_rows(data, points)
+        return matrix
+
+    def _keep_rows(self, data: TrainingData, points: Array) -> None:
         if self._takes_means:
             data = replace(data, table=self._feature_table(points))
             self.space_ = Space.learn(data, "euclidean", scale=False)[0]
         self._rows = Exemplars.of(
             self.space_, data, np.arange(data.n_rows), frozen(self.labels_.copy())
         )
-        return matrix
 
     def _nearest_groups(self, table: Encoded) -> Array:
         return self._rows.place(self._measured(table), self._threads)

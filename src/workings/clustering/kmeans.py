@@ -1,5 +1,6 @@
 """k-means."""
 
+import threading
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from workings.clustering.coordinates import (
     in_feature_units,
     in_original_units,
     learn_cloud,
+    measurable,
     measurable_points,
 )
 from workings.clustering.model import Grouping, saved_whole, starting_rows, warn_too_few
@@ -30,6 +32,17 @@ from workings.table.target import read_weights
 from workings.table.training import TrainingData
 
 _RANDOM_STARTS = 10
+_spare = threading.local()
+
+
+def _stream(random_state: Any) -> Any:
+    """Valid until this thread's next call. Building a generator takes a third of a small fit."""
+    if not isinstance(random_state, int | np.integer):
+        return check_random_state(random_state)
+    if not hasattr(_spare, "random"):
+        _spare.random = np.random.RandomState()
+    _spare.random.seed(random_state)
+    return _spare.random
 
 
 class KMeans(
@@ -122,7 +135,7 @@ class KMeans(
         """The centres of each start and, if they are rows, which."""
         k = int(self.n_clusters)
         if isinstance(self.init, str):
-            random = check_random_state(self.random_state)
+            random = _stream(self.random_state)
             n_starts = self.n_init
             if n_starts == "auto":
                 n_starts = _RANDOM_STARTS if self.init == "random" else 1
@@ -137,7 +150,14 @@ class KMeans(
                 f"init has shape {np.shape(self.init)}, but there are {counted(k, 'cluster')} and "
                 f"{counted(self.design_.n_features, 'feature')}."
             )
-        return [(in_feature_units(self.design_, np.array(self.init, float)), None)]
+        return [
+            (
+                measurable(
+                    self.design_, in_feature_units(self.design_, np.array(self.init, float))
+                ),
+                None,
+            )
+        ]
 
     def _learn_groups(self, data: TrainingData) -> kmeans_working.Record:
         cloud, inertias = learn_cloud(self, data), []

@@ -13,6 +13,7 @@ from workings.clustering.working import (
     assignment_table,
     bounded_sum,
     by_cluster_table,
+    fit_title,
     members_table,
     row_numbers,
     sum_of,
@@ -82,7 +83,8 @@ def _round_steps(names: list[str], record: Record, numbers: Array, index: int) -
     for label, row in list(outcome.relocated.items())[:MOST_CLUSTERS]:
         blocks.append(
             Text(
-                f"Cluster {label} is empty, so it takes row {numbers[row]}, the farthest from its centre."
+                f"Cluster {label} is empty, so it takes row {numbers[row]}, "
+                "the farthest from its centre."
             )
         )
     labels[list(outcome.relocated.values())] = list(outcome.relocated)
@@ -134,7 +136,7 @@ def of_fit(model: Any, data: TrainingData, record: Record) -> Working:
     for index in range(len(record.run.trail) - 1):
         steps += _round_steps(design.names, record, numbers, index)
     return Working(
-        f"k-means: {counted(model.n_clusters, 'cluster')} in {counted(data.n_rows, 'row')}",
+        fit_title("k-means", model.n_clusters, data.n_rows),
         [*point_conventions(design), _TIE_RULE],
         [*steps, _result_step(model, record, numbers)],
     )

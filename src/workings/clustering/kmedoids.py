@@ -19,7 +19,6 @@ from workings.engines.clustering.swapping import Medoids, build, swap_eagerly, s
 from workings.engines.compiling import Array
 from workings.engines.distances.pairwise import pairwise
 from workings.engines.distances.panels import Panels
-from workings.notices import counted
 from workings.steps.working import Working
 from workings.table.encoded import Encoded
 from workings.table.target import read_weights
@@ -43,7 +42,8 @@ class KMedoids(
     method : "auto", "pam", "fasterpam" or "sampled"
         PAM makes the best of all swaps, and FasterPAM makes good ones as it finds them. Both need
         n² memory, and end when no swap helps. "sampled" runs FasterPAM on four samples, and keeps
-        the medoids that suit all the rows best. "auto" is PAM up to 500 rows, and samples past 10,000.
+        the medoids that suit all the rows best. "auto" is PAM up to 500 rows, and samples past
+        10,000.
     init : "auto", "build", "random" or list of int
         PAM's greedy start, any rows, or the rows at these positions, counted from 0. "auto" is
         "build" for PAM, and otherwise "random".
@@ -152,7 +152,7 @@ class KMedoids(
             medoids, additions = build(table, self.n_clusters, weights[rows], self._threads)
         else:
             start, additions = rows.searchsorted(start), []
-            medoids = Medoids(start, table[:, start], weights[rows], self._threads)
+            medoids = Medoids(start, table.take(start, axis=1), weights[rows], self._threads)
         first = medoids.rows.copy()
         outcome = (swap_steepest if method == "pam" else swap_eagerly)(
             medoids, table, self.max_iter

@@ -9,6 +9,7 @@ from workings.clustering.working import (
     MOST_CLUSTERS,
     MOST_ROWS,
     assignment_table,
+    fit_title,
     members_table,
     row_numbers,
     row_set,
@@ -108,8 +109,8 @@ def _start_step(record: Record, replay: _Replay) -> Step:
         costs = listed([float(f"{cost:.6g}") for cost in record.costs])
         blocks.append(
             Text(
-                f"Over all the rows, the samples' medoids cost {costs}. This is the best sample, of "
-                f"{counted(len(search.rows), 'row')}. Each starts from the best medoids before it."
+                f"Over all the rows, the samples' medoids cost {costs}. This is the best sample, "
+                f"of {counted(len(search.rows), 'row')}. Each starts from the best medoids before it."
             )
         )
     if search.additions:
@@ -160,7 +161,7 @@ def of_fit(model: Any, data: TrainingData, labels: Array, record: Record) -> Wor
         + f", with the rows after the first {MOST_ROWS} as one term" * (data.n_rows > MOST_ROWS)
     )
     return Working(
-        f"k-medoids: {counted(model.n_clusters, 'cluster')} in {counted(data.n_rows, 'row')}",
+        fit_title("k-medoids", model.n_clusters, data.n_rows),
         [*space_conventions(model.space_), f"{cost}. {_RULES[search.method]}", _TIE_RULE],
         [*steps, _result_step(model, data, labels, record)],
     )

@@ -47,13 +47,13 @@ def _clustered(
     if table.is_sparse:
         raise TypeError("Distances between clusters need dense input. Use X.toarray().")
     if (counts := count_values(table)) is not None and len(counts) == len(target.values):
-        is_unplaced = np.array([name == UNPLACED for name in np.ravel(target.classes).tolist()])
+        is_unplaced = np.array([name == UNPLACED for name in np.asarray(target.classes).tolist()])
         is_empty = counts < fewest_values(counts, table.schema.n_columns, None)
         weights = ~(is_empty & is_unplaced[target.values]) * 1.0 if is_unplaced.any() else None
     data = supervised(table, labels, weights, "classification")
     space, points = Space.learn(data, metric, p, scale, n_jobs)
     used, codes = np.unique(data.target.values, return_inverse=True)
-    return _Clustered(space.metric, points, codes, np.ravel(data.target.classes)[used])
+    return _Clustered(space.metric, points, codes, np.asarray(data.target.classes)[used])
 
 
 def silhouette_score(

@@ -5,7 +5,13 @@ from typing import Any
 import numpy as np
 
 from workings.clustering.separation import separation
-from workings.clustering.working import distance_table, members_table, row_numbers, row_set
+from workings.clustering.working import (
+    distance_table,
+    fit_title,
+    members_table,
+    row_numbers,
+    row_set,
+)
 from workings.engines.clustering.centres import squares_to_all
 from workings.engines.clustering.dendrogram import cut
 from workings.engines.compiling import Array
@@ -92,7 +98,7 @@ def of_fit(model: Any, data: TrainingData, labels: Array, points: Array, matrix:
     n_clusters = model.n_clusters_
     stop = Text(f"The clusters are those after {counted(n_rows - n_clusters, 'merge')}.")
     return Working(
-        f"{model.linkage.capitalize()} linkage: {counted(n_clusters, 'cluster')} in {counted(n_rows, 'row')}",
+        fit_title(f"{model.linkage.capitalize()} linkage", n_clusters, n_rows),
         [
             *model._distance_conventions(),
             f"The distance between two clusters is {_DEFINITIONS[model.linkage]}.",

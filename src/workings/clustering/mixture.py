@@ -134,7 +134,8 @@ class GaussianMixture(MixtureModel):
             self._mixture.is_diagonal,
         ):
             raise ValueError(
-                "warm_start needs the columns, levels, n_components and covariance_type of the last fit."
+                "warm_start needs the columns, levels, n_components and covariance_type "
+                "of the last fit."
             )
         return True
 

@@ -19,6 +19,7 @@ from workings.clustering.model import Grouping
 from workings.engines.clustering.expectation import expect
 from workings.engines.clustering.maximisation import Mixture
 from workings.engines.compiling import Array
+from workings.table.design import Design, number_columns
 from workings.table.encoded import Encoded
 
 
@@ -164,7 +165,9 @@ class MixtureModel(DensityMixin, Grouping, FeatureModel):
 
     def _groups_state(self) -> dict[str, Array]:
         mixture = self._mixture
-        return self._design_state() | {
+        return {
+            "scaling": np.array([self.design_.means, self.design_.deviations]),
+            "scaled": np.array(self.design_.is_scaled, float),
             "weights": mixture.weights,
             "centres": mixture.means,
             "covariances": mixture.covariances,
@@ -174,8 +177,10 @@ class MixtureModel(DensityMixin, Grouping, FeatureModel):
         }
 
     def _restore_groups(self, state: State) -> int:
-        k, design = self.fitted_params_["n_components"], self._restore_design(state)
-        shape = k, design.n_features
+        k, _ = shape = self.fitted_params_["n_components"], len(number_columns(self.schema_))
+        means, deviations = saved_array(state, "scaling", (2, shape[1]))
+        is_scaled = bool(saved_array(state, "scaled", ()))
+        self.design_ = Design(self.schema_, means, deviations, (), is_scaled, is_scaled)
         self._mixture = Mixture(
             saved_array(state, "weights", (k,), 0),
             saved_array(state, "centres", shape),
@@ -186,7 +191,7 @@ class MixtureModel(DensityMixin, Grouping, FeatureModel):
             is_sound = np.isfinite(self._mixture.components.normals.precisions).all()
         except np.linalg.LinAlgError:
             is_sound = np.False_
-        if design.indicators or not is_sound:
+        if not is_sound:
             raise ValueError("its covariances are not valid")
         self.lower_bounds_ = saved_array(
             state, "lower_bounds", (state["lower_bounds"].size or 1,)

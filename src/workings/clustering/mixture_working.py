@@ -13,6 +13,7 @@ from workings.clustering.working import (
     assignment_table,
     bounded_sum,
     by_cluster_table,
+    fit_title,
     members_table,
     row_numbers,
     sum_of,
@@ -40,7 +41,8 @@ def _conventions(model: Any) -> list[str]:
         f"{model.fitted_params_['reg_covar']:g} added to each variance."
         + levels
         * bool(len(model._mixture.levels)),
-        f"{scaling} A missing value is integrated out. Logs are natural. A tie goes to the first cluster.",
+        f"{scaling} A missing value is integrated out. Logs are natural. "
+        "A tie goes to the first cluster.",
     ]
 
 
@@ -114,7 +116,7 @@ def of_fit(
         *_parameter_blocks(model, model._mixture),
         *members_table(row_numbers(data), labels),
     ]
-    title = f"Gaussian mixture: {counted(len(model.weights_), 'cluster')} in {counted(data.n_rows, 'row')}"
+    title = fit_title("Gaussian mixture", len(model.weights_), data.n_rows)
     return Working(title, _conventions(model), [*steps, Step("The result", result)])
 
 
@@ -144,8 +146,8 @@ def of_prediction(model: Any, row: Encoded) -> Working:
     shown, best = largest(shares[0], MOST_CLUSTERS), shares.argmax()
     scores = [Number(logs[0, label] + peaks[0]) for label in shown]
     rule = (
-        "s = ln weight − (D² + ln|Σ| + columns·ln 2π)/2 + the log of each level's probability, where "
-        "D is the Mahalanobis distance from the mean, and Σ the covariance of the row's numbers."
+        "s = ln weight − (D² + ln|Σ| + columns·ln 2π)/2 + the log of each level's probability, "
+        "where D is the Mahalanobis distance from the mean, and Σ the covariance of the row's numbers."
     )
     joints: list[Block] = [
         Formula(f"s({label})", _log_joint(mixture, label, rows), score)

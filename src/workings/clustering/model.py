@@ -161,7 +161,7 @@ def starting_rows(given: Any, data: TrainingData, k: int) -> Array:
     return positions.searchsorted(wanted)
 
 
-def warn_too_few(n_found: int, n_wanted: int) -> None:
+def warn_too_few(n_found: Any, n_wanted: int) -> None:
     warn_unconverged(
         f"Found only {counted(n_found, 'cluster')} of the {n_wanted} asked for. "
         "The table may have no more distinct rows than that."

@@ -11,6 +11,7 @@ from workings.clustering.working import (
     MOST_ROWS,
     by_cluster_table,
     distance_table,
+    fit_title,
     members_table,
     row_numbers,
     row_set,
@@ -23,7 +24,7 @@ from workings.engines.distances.metrics import Metric
 from workings.engines.distances.pairwise import pairwise
 from workings.engines.distances.panels import Panels
 from workings.notices import counted
-from workings.steps.blocks import Block, Cell, Formula, Step, Table, Text, left_out
+from workings.steps.blocks import Block, Formula, Step, Table, Text, left_out
 from workings.steps.expressions import Number
 from workings.steps.working import Working
 from workings.table.encoded import Encoded
@@ -33,8 +34,8 @@ MOST_SPLITS = 9
 _MOST_IN_TABLE, _MOST_MOVES = 10, 6
 _DIANA = (
     "The cluster with the largest diameter is split. The row farthest on average from the others "
-    "starts a splinter group. A row's gain is its mean distance to the rest less that to the group, "
-    "and the row with most gain moves, while any is positive. Ties go to the first row."
+    "starts a splinter group. A row's gain is its mean distance to the rest less that to the "
+    "group, and the row with most gain moves, while any is positive. Ties go to the first row."
 )
 _BISECTING = (
     "The cluster with the largest sum of squares is split by 2-means, the best of three starts. "
@@ -84,10 +85,6 @@ def _split_blocks(
     return [*blocks, *left_out(len(split.moved), _MOST_MOVES, "moves"), outcome]
 
 
-def _title(name: str, labels: Array) -> str:
-    return f"{name}: {counted(labels.max() + 1, 'cluster')} in {counted(len(labels), 'row')}"
-
-
 def of_diana(
     model: Any, data: TrainingData, labels: Array, points: Array, splits: list[Split]
 ) -> Working:
@@ -107,13 +104,15 @@ def of_diana(
             data.n_rows > MOST_ROWS
         )
         result += [
-            Text(
-                f"The coefficient uses the diameter of the last cluster that each row was in{lumped}."
-            ),
+            Text(f"The coefficient uses the diameter of each row's last cluster{lumped}."),
             Formula("divisive coefficient", Number(1) - share, Number(model.divisive_coefficient_)),
         ]
     conventions = [*model._distance_conventions(), _DIANA]
-    return Working(_title("DIANA", labels), conventions, [*steps, Step("The result", result)])
+    return Working(
+        fit_title("DIANA", model.n_clusters, data.n_rows),
+        conventions,
+        [*steps, Step("The result", result)],
+    )
 
 
 def of_bisecting(model: Any, data: TrainingData, labels: Array) -> Working:
@@ -137,7 +136,9 @@ def of_bisecting(model: Any, data: TrainingData, labels: Array) -> Working:
     ]
     conventions = [*model._distance_conventions(), _BISECTING]
     return Working(
-        _title("Bisecting k-means", labels), conventions, [*steps, Step("The result", result)]
+        fit_title("Bisecting k-means", labels.max() + 1, data.n_rows),
+        conventions,
+        [*steps, Step("The result", result)],
     )
 
 

@@ -6,11 +6,16 @@ import numpy as np
 
 from workings.clustering.model import given_positions
 from workings.engines.compiling import Array
+from workings.notices import counted
 from workings.steps.blocks import Block, Cell, Table, left_out
 from workings.steps.expressions import Expression, Number, chain
 from workings.table.training import TrainingData
 
 MOST_ROWS, MOST_CLUSTERS, MOST_TERMS = 16, 8, 12
+
+
+def fit_title(method: str, n_clusters: int, n_rows: int) -> str:
+    return f"{method}: {counted(n_clusters, 'cluster')} in {counted(n_rows, 'row')}"
 
 
 def row_numbers(data: TrainingData) -> Array:
@@ -36,7 +41,7 @@ def sum_of(values: Array, weights: Array | None = None) -> Expression:
     if weights is None:
         return bounded_sum(terms, values[MOST_ROWS:].sum())
     terms = [Number(weight) * term for weight, term in zip(weights, terms, strict=False)]
-    return bounded_sum(terms, values[MOST_ROWS:] @ weights[MOST_ROWS:])
+    return bounded_sum(terms, float(values[MOST_ROWS:] @ weights[MOST_ROWS:]))
 
 
 def assignment_table(

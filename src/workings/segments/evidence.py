@@ -55,7 +55,7 @@ def _references(
 
 
 def _has_valley(points: Array, labels: Array) -> bool:
-    """Whether, on the line from some centre to its nearest, fewer rows lie between than at either."""
+    """Whether, along the line from some centre to its nearest, the rows thin out between them."""
     groups = [points[labels == label] for label in np.unique(labels[labels >= 0])]
     centres = np.array([group.mean(axis=0) for group in groups])
     squares = squares_to_all(centres, centres)

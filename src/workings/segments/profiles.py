@@ -86,7 +86,7 @@ def _of_labels(table: Encoded, column: int, labels: Array, k: int) -> list[Typic
             return _UNKNOWN
         shares, others = counts / counts.sum(), overall - counts
         top = int(shares.argmax())
-        # An even split has a deviation of one half. Only a label that most rows have describes them.
+        # An even split has a deviation of ½. Only a label that most rows have describes them.
         gap = (
             2 * (shares[top] - others[top] / others.sum())
             if others.any() and shares[top] > 0.5

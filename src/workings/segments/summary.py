@@ -39,8 +39,11 @@ def verdict(result: Segmentation) -> str:
     if evidence.is_real:
         strength = next(words for least, words in _STRENGTHS if evidence.silhouette >= least)
         return f"The clusters are {strength}. {figures}"
-    reason = " But the rows do not thin out between segments." * evidence.beats_chance
-    return f"No real clusters were found. {figures}{reason} Take the segments as one way to cut up the rows."
+    finding = f"No real clusters were found. {figures}"
+    if evidence.beats_chance:
+        finding = f"No clear clusters were found. {figures} "
+        finding += "But the rows do not thin out between segments."
+    return f"{finding} Take the segments as one way to cut up the rows."
 
 
 def reason_for_k(result: Segmentation) -> str:
@@ -48,7 +51,8 @@ def reason_for_k(result: Segmentation) -> str:
         return f"k = {result.k} was given."
     best, *others = result.trials
     counts = [trial.k for trial in result.trials]
-    text = f"k = {best.k} has the highest silhouette, {best.silhouette:.2f}, of k = {min(counts)} to {max(counts)}"
+    text = f"k = {best.k} has the highest silhouette, {best.silhouette:.2f}"
+    text += f", of k = {min(counts)} to {max(counts)}"
     if not others:
         return f"k = {best.k} is the only number of clusters that these rows allow."
     if best.only_trims:
@@ -56,7 +60,8 @@ def reason_for_k(result: Segmentation) -> str:
     elif any(trial.silhouette > best.silhouette for trial in others if trial.only_trims):
         text += ", apart from those that only set a few odd rows apart"
     is_close = abs(best.silhouette - others[0].silhouette) < _CLOSE_CALL
-    text += f". The runner-up is k = {others[0].k}, with {others[0].silhouette:.2f}{', a close call' * is_close}."
+    text += f". The runner-up is k = {others[0].k}, with {others[0].silhouette:.2f}"
+    text += ", a close call." if is_close else "."
     is_sample = result.n_rows_tried < sum(result.sizes)
     return text + f" These are for a sample of {result.n_rows_tried:,} rows." * is_sample
 
@@ -73,7 +78,8 @@ def _segment_blocks(result: Segmentation) -> list[Block]:
     if len(unplaced := np.flatnonzero(result.labels < 0) + 1):
         blocks.append(
             Text(
-                f"Too empty to place: {counted(len(unplaced), 'row')} ({listed(unplaced.tolist())})."
+                f"Too empty to place: {counted(len(unplaced), 'row')} "
+                f"({listed(unplaced.tolist())})."
             )
         )
     return blocks + left_out(len(sizes), _MOST_SEGMENTS, "segments")
@@ -133,7 +139,8 @@ def as_working(result: Segmentation) -> Working:
                 _agreement_blocks(result.agreement, result.k),
             )
         )
-    title = f"{counted(result.k, 'segment')} in {counted(len(result.labels), 'row')}, by {result.method} on scaled columns"
+    title = f"{counted(result.k, 'segment')} in {counted(len(result.labels), 'row')}"
+    title += f", by {result.method} on scaled columns"
     return Working(title, [verdict(result)], steps)
 
 

@@ -8,26 +8,26 @@ needs no new look until its cluster's total wear has used the lead up.
 import math
 from typing import NamedTuple
 
-import numpy as np
-
 from workings.engines.clustering.centres import two_nearest
 from workings.engines.clustering.screening import (
-    PANEL,
+    LEAD,
+    NEAREST,
     Screen,
-    put_row,
+    fill_panel,
     screen_panel,
     set_centre,
-    verdict,
 )
 from workings.engines.compiling import Array, inline, kernel, subroutine, unsigned
+from workings.engines.distances.lanes import WIDTH
 from workings.engines.instructions import prefetch
 from workings.engines.references import by_reference
 from workings.engines.simd import LANES, load, splat, store
 
-QUEUE = 1024
+_ROWS_QUEUED = 2048
+QUEUE = _ROWS_QUEUED + 2 * WIDTH
 WEIGHT, COUNT = -2, -1  # A cluster's tally is the sum of its rows less the origin, and then these.
 _ROUNDED_DOWN = 1 - 2.0**-22  # So that a single is never above the double that it stands for.
-_DOUBLES_PER_LINE = 8
+_DOUBLES_PER_LINE, _MOST_FETCHED = 8, 64
 
 
 class Centres(NamedTuple):
@@ -66,7 +66,7 @@ def _settle(members: Members, centres: Centres, queue: Array, panel: Array, chan
     screen, n_moved = centres.screen, 0
     for place in range(len(queue)):
         row = queue[place]
-        label, lead = verdict(panel, len(screen.origin), place)
+        label, lead = int(panel[NEAREST, unsigned(place)]), float(panel[LEAD, unsigned(place)])
         if not lead > 0:
             label, least, second = two_nearest(members.rows, row, centres.positions)
             lead = (math.sqrt(second) * _ROUNDED_DOWN - math.sqrt(least)) * screen.per_unit
@@ -78,7 +78,7 @@ def _settle(members: Members, centres: Centres, queue: Array, panel: Array, chan
             if len(changes):
                 _add_row(changes, label, members, row, screen.origin, 1.0)
                 if old >= 0:
-                    _add_row(changes, np.int64(old), members, row, screen.origin, -1.0)
+                    _add_row(changes, old, members, row, screen.origin, -1.0)
     return n_moved
 
 
@@ -98,20 +98,23 @@ def assign(
     rows, labels, limits, wear = members.rows, members.labels, members.limits, centres.wear
     members, centres = by_reference(members), by_reference(centres)
     width, n_moved, n_seen = rows.shape[1], 0, 0
-    for start in range(span[0], span[1], QUEUE):
+    for start in range(span[0], span[1], _ROWS_QUEUED):
         n_due = 0
-        for row in range(start, min(start + QUEUE, span[1])):
+        for row in range(unsigned(start), unsigned(min(start + _ROWS_QUEUED, span[1]))):
             queue[unsigned(n_due)] = row
-            n_due += not limits[unsigned(row)] > wear[unsigned(max(labels[unsigned(row)], 0))]
-        for first in range(0, n_due, PANEL):
-            stop = min(first + PANEL, n_due)
-            for place in range(first, stop):
-                ahead = queue[unsigned(min(place + PANEL, n_due - 1))] * width
-                for column in range(0, width + _DOUBLES_PER_LINE - 1, _DOUBLES_PER_LINE):
-                    prefetch(rows, ahead + min(column, width - 1))
-                put_row(centres.screen, rows, queue[unsigned(place)], panel, place - first)
+            n_due += not limits[row] > wear[unsigned(max(labels[row], 0))]
+        for place in range(n_due, n_due + 2 * WIDTH):
+            queue[place] = start  # Any row will do to fill the last panel.
+        for first in range(0, n_due, WIDTH):
+            for ahead in queue[first + WIDTH : first + 2 * WIDTH]:
+                for column in range(0, min(width, _MOST_FETCHED), _DOUBLES_PER_LINE):
+                    prefetch(rows, ahead * width + column)
+                prefetch(rows, ahead * width + width - 1)
+            fill_panel(centres.screen, rows, queue[first:], panel)
             screen_panel(centres.screen, panel)
-            n_moved += _settle(members, centres, queue[first:stop], panel, changes)
+            n_moved += _settle(
+                members, centres, queue[first : min(first + WIDTH, n_due)], panel, changes
+            )
         n_seen += n_due
     return n_moved, n_seen
 

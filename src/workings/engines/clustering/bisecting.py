@@ -13,7 +13,7 @@ _N_STARTS, _MOST_ROUNDS, _TOLERANCE = 3, 1000, 1e-4
 
 
 class Bisections(NamedTuple):
-    """Split i leaves its first half in the cluster `parents[i]`, and its second is cluster i + 1."""
+    """Split i leaves its first half in cluster `parents[i]`. The second becomes cluster i + 1."""
 
     parents: Array
     centres: Array  # Shape (splits, 2, features).
@@ -41,7 +41,7 @@ def bisect(
     squares, n_made = np.zeros(k), 0
     squares[0] = cloud.variance * weights.sum()
     while n_made < k - 1 and squares.any():
-        rows = np.flatnonzero(labels == (parent := squares.argmax()))
+        rows = np.flatnonzero(labels == (parent := int(squares.argmax())))
         points, own = frozen(cloud.rows[rows]), frozen(weights[rows])
         mean = np.average(points, axis=0, weights=own)
         whole = (squares_to_own(points, mean[None], np.zeros(len(rows)), n_jobs) * own).sum()

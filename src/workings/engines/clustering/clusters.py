@@ -96,7 +96,7 @@ def join_in_table(clusters: Clusters, keys: Array, a: int, b: int, n_live: int) 
             if ahead < a:
                 prefetch(table, starts[unsigned(ahead)] + a)
         other = live[unsigned(place)]
-        if other == a or other == b:
+        if other == a or other == b:  # noqa: SIM109 (a tuple would be searched by a loop)
             continue
         own = starts[unsigned(other)]
         at_a = unsigned(own + a if other < a else row_a + other)

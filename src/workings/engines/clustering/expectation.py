@@ -158,7 +158,7 @@ def gather(
     n_jobs: int | None,
     given: Callable[[slice], Array] | None = None,
 ) -> tuple[Moments, float]:
-    """The moments for an M-step, and the log-likelihood. The shares are the E-step's, unless given."""
+    """The moments for an M-step, and the log-likelihood. Shares are the E-step's, unless given."""
     normals, totals = components.normals, list[Array]()
 
     def measure(span: slice) -> tuple[Array, ...]:

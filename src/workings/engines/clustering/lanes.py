@@ -1,4 +1,4 @@
-"""More operations on the vectors of `simd`: comparisons, and eight singles to a vector."""
+"""More operations on the vectors of `simd`."""
 
 from typing import Any
 
@@ -6,12 +6,8 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from workings.engines.instructions import INT32, INT64, Lowering
-from workings.engines.simd import LANES, _vector
-
-SINGLE_LANES = 2 * LANES
-
-_SINGLES = ir.VectorType(ir.FloatType(), SINGLE_LANES)
+from workings.engines.instructions import INT32, INT64, Lowering, address_of
+from workings.engines.simd import LANES
 
 
 @intrinsic
@@ -26,22 +22,23 @@ def lanes_below(typing: Any, left: Any, right: Any) -> Lowering:
 
 
 @intrinsic
-def splat_single(typing: Any, value: Any) -> Lowering:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        first = builder.insert_element(_SINGLES(ir.Undefined), args[0], INT32(0))
-        every = builder.shuffle_vector(first, first, ir.VectorType(INT32, SINGLE_LANES)(None))
-        return builder.bitcast(every, context.get_value_type(_vector))
+def store_columns(typing: Any, singles: Any, offset: Any, step: Any, vectors: Any) -> Lowering:
+    """Take four vectors as the rows of a square, and store its columns as singles, `step` apart."""
 
-    return _vector(types.float32), emit
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        kind = ir.VectorType(ir.FloatType(), LANES)
 
+        def pick(first: Any, second: Any, lanes: list[int]) -> Any:
+            return builder.shuffle_vector(first, second, ir.VectorType(INT32, LANES)(lanes))
 
-@intrinsic
-def where_single_below(typing: Any, left: Any, right: Any, if_so: Any, if_not: Any) -> Lowering:
-    """For each of eight singles, `if_so` if left < right and otherwise `if_not`."""
+        a, b, c, d = (
+            builder.fptrunc(builder.extract_value(args[3], at), kind) for at in range(LANES)
+        )
+        for column in range(LANES):
+            woven = [0, 4, 1, 5] if column < 2 else [2, 6, 3, 7]
+            half = [2, 3, 6, 7] if column % 2 else [0, 1, 4, 5]
+            at = builder.add(args[1], builder.mul(args[2], INT64(column)))
+            address = address_of(context, builder, signature, (args[0], at), kind, INT64(LANES))
+            builder.store(pick(pick(a, b, woven), pick(c, d, woven), half), address, align=4)
 
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        a, b, yes, no = (builder.bitcast(vector, _SINGLES) for vector in args)
-        chosen = builder.select(builder.fcmp_ordered("<", a, b), yes, no)
-        return builder.bitcast(chosen, args[0].type)
-
-    return left(left, left, left, left), emit
+    return types.void(singles, types.intp, types.intp, vectors), emit

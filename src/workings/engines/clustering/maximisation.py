@@ -49,9 +49,8 @@ class Mixture:
             factors = (np.linalg.inv(lower / roots[:, :, None]) / roots[:, None]).swapaxes(1, 2)
             precisions = factors @ factors.swapaxes(1, 2)
         log_scales = -np.log(roots).sum(axis=1) - self.means.shape[1] * LOG_TWO_PI / 2
-        normals = Normals(
-            *map(_padded, (self.means, factors, precisions)), log_scales, self.is_diagonal
-        )  # type: ignore[call-arg, arg-type]
+        means, factors, precisions = map(_padded, (self.means, factors, precisions))
+        normals = Normals(means, factors, precisions, log_scales, self.is_diagonal)
         return Components(normals, np.log(np.maximum(self.weights, 1e-300)), np.log(self.levels))
 
 

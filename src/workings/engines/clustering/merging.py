@@ -112,9 +112,9 @@ def _merge(
     for _ in range(steps):
         if done == len(merges):
             break
-        a, n_live = np.int64(queue.winners[1]), len(merges) + 1 - done
+        a, n_live = queue.winners[1], len(merges) + 1 - done
         if _is_current(queue, a):
-            b = np.int64(queue.nearest[a])
+            b = queue.nearest[a]
             merges[done, 0], merges[done, 1] = clusters.first_rows[a], clusters.first_rows[b]
             merges[done, 2], done = queue.bounds[a], done + 1
             if len(clusters.means):

@@ -12,7 +12,7 @@ from workings.engines.instructions import trailing_zeros
 def first_least(
     values: Array, shift: int, penalties: Array, first: int, stop: int
 ) -> tuple[int, float]:
-    """Where values[shift + i] + penalties[i] is least, for i from `first` to `stop`, and that least."""
+    """The i from `first` to `stop` with the least values[shift + i] + penalties[i], and that."""
     best, least, like = first, np.inf, zeros(values)
     for start in range(first, stop, WIDTH):
         hopeful = (1 << min(stop - start, WIDTH)) - 1
@@ -41,7 +41,7 @@ def tournament_size(n_values: int) -> int:
 @inline
 def _winner(winners: Array, values: Array, match: int) -> int:
     if match < len(winners):
-        return np.int64(winners[unsigned(match)])
+        return winners[unsigned(match)]
     return min(match - len(winners), len(values) - 1)
 
 

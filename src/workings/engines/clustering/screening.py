@@ -4,22 +4,32 @@
 are first moved to a common origin and unit, so that singles hold them well.
 """
 
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from workings.engines.clustering.lanes import SINGLE_LANES, splat_single, where_single_below
+from workings.engines import simd
+from workings.engines.clustering.lanes import store_columns
 from workings.engines.compiling import Array, inline, subroutine, unsigned
-from workings.engines.simd import load, store
-from workings.engines.svm.lanes import fma_singles
+from workings.engines.distances.lanes import (
+    WIDTH,
+    Lanes,
+    filled,
+    larger,
+    load,
+    root,
+    smaller,
+    store,
+    zeros,
+)
+from workings.engines.instructions import fma
+from workings.engines.svm.lanes import where_greater
 
-PANEL = 2 * SINGLE_LANES
+NEAREST, LEAD = -2, -1  # The rows of a panel that get the results.
 _GROUP = 4  # Centres that share each load of the rows.
 _ROUNDING, _UNDERFLOW = 2.0**-24, 1e-30
-_NEAREST, _LEAST, _SECOND, _LENGTH = range(4)
 
-Leaders = tuple[Any, Any, Any]  # Vectors: the nearest centre, its score, and the next score.
+Leaders = tuple[Lanes, Lanes, Lanes]  # The nearest centre, its score, and the next score.
 
 
 class Screen(NamedTuple):
@@ -36,8 +46,8 @@ class Screen(NamedTuple):
 
 
 def new_panel(n_features: int) -> Array:
-    """A column for each row: its features, and then the four results."""
-    return np.zeros((n_features + 4, PANEL), np.float32)
+    """Features run down it, and the sixteen rows across."""
+    return np.empty((simd.padded(n_features) + 2, WIDTH), np.float32)
 
 
 @inline
@@ -51,79 +61,81 @@ def set_centre(screen: Screen, centres: Array, centre: int) -> None:
 
 
 @inline
-def put_row(screen: Screen, rows: Array, row: int, panel: Array, place: int) -> None:
-    values, origin, per_unit = rows[unsigned(row)], screen.origin, screen.per_unit
-    for column in range(unsigned(len(values))):
-        panel[column, unsigned(place)] = (values[column] - origin[column]) * per_unit
+def _four_features(screen: Screen, rows: Array, row: int, column: int, count: int) -> Any:
+    values = simd.load_up_to(rows, row * rows.shape[1] + column, count)
+    return (values - simd.load_up_to(screen.origin, column, count)) * simd.splat(screen.per_unit)
 
 
 @inline
-def _offer(leaders: Leaders, score: Any, centre: int) -> Leaders:
-    nearest, least, second = leaders
-    loser = where_single_below(least, score, score, least)
-    return (
-        where_single_below(score, least, splat_single(np.float32(centre)), nearest),
-        where_single_below(score, least, score, least),
-        where_single_below(loser, second, loser, second),
+def _put_square(
+    screen: Screen,
+    rows: Array,
+    four: tuple[int, int, int, int],
+    column: int,
+    count: int,
+    panel: Array,
+    place: int,
+) -> None:
+    square = (
+        _four_features(screen, rows, four[0], column, count),
+        _four_features(screen, rows, four[1], column, count),
+        _four_features(screen, rows, four[2], column, count),
+        _four_features(screen, rows, four[3], column, count),
     )
+    store_columns(panel, column * WIDTH + place, WIDTH, square)
 
 
 @inline
-def _add_multiple(sums: tuple[Any, Any], factor: float, low: Any, high: Any) -> tuple[Any, Any]:
-    times = splat_single(factor)
-    return fma_singles(times, low, sums[0]), fma_singles(times, high, sums[1])
+def fill_panel(screen: Screen, rows: Array, picks: Array, panel: Array) -> None:
+    """With sixteen rows, four by four features at a time."""
+    rest = rows.shape[1] % simd.LANES
+    whole = rows.shape[1] - rest
+    for place in range(0, WIDTH, simd.LANES):
+        four = picks[place], picks[place + 1], picks[place + 2], picks[place + 3]
+        for column in range(0, whole, simd.LANES):
+            _put_square(screen, rows, four, column, simd.LANES, panel, place)
+        if rest:
+            _put_square(screen, rows, four, whole, rest, panel, place)
 
 
 @inline
-def _twice(value: float) -> tuple[Any, Any]:
-    vector = splat_single(np.float32(value))
-    return vector, vector
-
-
-@subroutine
-def screen_panel(screen: Screen, panel: Array) -> None:
-    doubled, lengths, width = screen.doubled, screen.lengths, len(screen.origin)
-    zero, far = _twice(0.0)[0], _twice(np.inf)[0]
-    first = last = (zero, far, far)
-    for centre in range(0, len(lengths), _GROUP):
-        a, b = _twice(lengths[centre]), _twice(lengths[centre + 1])
-        c, d = _twice(lengths[centre + 2]), _twice(lengths[centre + 3])
-        for column in range(width):
-            low, high = load(panel, column * PANEL), load(panel, column * PANEL + SINGLE_LANES)
-            a = _add_multiple(a, doubled[unsigned(centre), unsigned(column)], low, high)
-            b = _add_multiple(b, doubled[unsigned(centre + 1), unsigned(column)], low, high)
-            c = _add_multiple(c, doubled[unsigned(centre + 2), unsigned(column)], low, high)
-            d = _add_multiple(d, doubled[unsigned(centre + 3), unsigned(column)], low, high)
-        first, last = _offer(first, a[0], centre), _offer(last, a[1], centre)
-        first, last = _offer(first, b[0], centre + 1), _offer(last, b[1], centre + 1)
-        first, last = _offer(first, c[0], centre + 2), _offer(last, c[1], centre + 2)
-        first, last = _offer(first, d[0], centre + 3), _offer(last, d[1], centre + 3)
-    _keep(panel, width, 0, first)
-    _keep(panel, width, SINGLE_LANES, last)
+def _offer(leaders: Leaders, score: Lanes, centre: int) -> Leaders:
+    nearest, least, second = leaders
+    nearest = where_greater(least, score, filled(score, centre), nearest)
+    return nearest, smaller(least, score), smaller(second, larger(least, score))
 
 
 @inline
-def _keep(panel: Array, width: int, place: int, leaders: Leaders) -> None:
-    length = _twice(0.0)[0]
-    for column in range(width):
-        values = load(panel, column * PANEL + place)
-        length = fma_singles(values, values, length)
-    store(panel, (width + _NEAREST) * PANEL + place, leaders[0])
-    store(panel, (width + _LEAST) * PANEL + place, leaders[1])
-    store(panel, (width + _SECOND) * PANEL + place, leaders[2])
-    store(panel, (width + _LENGTH) * PANEL + place, length)
-
-
-@inline
-def verdict(panel: Array, width: int, place: int) -> tuple[int, float]:
-    """The likely nearest centre, and how much farther all others surely are, in the screen's unit.
+def _lead(length: Lanes, least: Lanes, second: Lanes, width: int) -> Lanes:
+    """How much farther than the likely nearest all other centres surely are.
 
     A square D is out by at most γ(‖x‖ + ‖c‖)² ≤ γ(8‖x‖² + 2D), since ‖c‖ ≤ ‖x‖ + √D. So the
     centre is certain if the lead is positive. After an overflow the lead is NaN.
     """
-    results, at = panel[width:], unsigned(place)
-    gamma, length = (width + 6) * _ROUNDING, float(results[_LENGTH, at])
-    error = 8 * gamma * length + _UNDERFLOW
-    upper = (length + results[_LEAST, at] + error) * (1 + 4 * gamma)
-    lower = (length + results[_SECOND, at] - error) * (1 - 4 * gamma)
-    return int(results[_NEAREST, at]), math.sqrt(lower) - math.sqrt(upper)
+    gamma = (width + 8) * _ROUNDING
+    error = length * (8 * gamma) + _UNDERFLOW
+    upper = (length + least + error) * (1 + 4 * gamma)
+    return root((length + second - error) * (1 - 4 * gamma)) - root(upper)
+
+
+@subroutine
+def screen_panel(screen: Screen, panel: Array) -> None:
+    doubled, lengths, width, like = screen.doubled, screen.lengths, len(screen.origin), zeros(panel)
+    leaders = like, filled(like, np.inf), filled(like, np.inf)
+    for centre in range(0, len(lengths), _GROUP):
+        a, b = filled(like, lengths[centre]), filled(like, lengths[centre + 1])
+        c, d = filled(like, lengths[centre + 2]), filled(like, lengths[centre + 3])
+        for column in range(width):
+            values, at = load(panel, column * WIDTH, like), unsigned(column)
+            a = fma(values, filled(like, doubled[unsigned(centre), at]), a)
+            b = fma(values, filled(like, doubled[unsigned(centre + 1), at]), b)
+            c = fma(values, filled(like, doubled[unsigned(centre + 2), at]), c)
+            d = fma(values, filled(like, doubled[unsigned(centre + 3), at]), d)
+        leaders = _offer(_offer(leaders, a, centre), b, centre + 1)
+        leaders = _offer(_offer(leaders, c, centre + 2), d, centre + 3)
+    even = odd = like
+    for column in range(0, width, 2):  # The panel has zeros after an odd number of features.
+        values, more = load(panel, column * WIDTH, like), load(panel, (column + 1) * WIDTH, like)
+        even, odd = fma(values, values, even), fma(more, more, odd)
+    store(panel, (len(panel) + NEAREST) * WIDTH, leaders[0])
+    store(panel, (len(panel) + LEAD) * WIDTH, _lead(even + odd, leaders[1], leaders[2], width))

@@ -27,7 +27,7 @@ class Swap(NamedTuple):
 def _price(
     table: Array, first: int, weights: Array, slots: Array, two_least: Array, prices: Array
 ) -> None:
-    """A column for each candidate from `first`: the extra for dropping each medoid, then the cost."""
+    """By candidate from `first`: the extra for dropping each medoid, and last the cost with all."""
     added = prices[len(prices) - 1]
     for row in range(len(table)):
         distances, extra = table[row, first:], prices[slots[row]]
@@ -62,7 +62,7 @@ class Medoids:
     """Some medoids, known by every row's distances to them. An empty slot's are infinite."""
 
     def __init__(self, rows: Array, to_medoids: Array, weights: Array, n_jobs: int | None) -> None:
-        self.rows, self.to_medoids = np.array(rows), np.array(to_medoids, order="C")
+        self.rows, self.to_medoids = np.array(rows), np.ascontiguousarray(to_medoids)
         self.weights, self.n_jobs = frozen(weights, float), n_jobs
         self.slots, self.two_least = np.zeros(len(weights), int), np.full((len(weights), 2), np.inf)
         self.put(0, self.rows[0], self.to_medoids[:, 0])
@@ -123,7 +123,7 @@ def swap_steepest(medoids: Medoids, table: Array, max_iter: int) -> tuple[list[S
 
 def swap_eagerly(medoids: Medoids, table: Array, max_iter: int) -> tuple[list[Swap], int, bool]:
     """FasterPAM, a batch of candidates at a time: its most promising are swapped in at once."""
-    batches, swaps, n_fruitless = spans(len(table), _BATCH), [], 0
+    batches, swaps, n_fruitless = spans(len(table), _BATCH), list[Swap](), 0
     for turn in range(max_iter * len(batches)):
         batch, n_before = batches[turn % len(batches)], len(swaps)
         prices = medoids.prices(table, batch)
