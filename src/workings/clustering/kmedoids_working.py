@@ -110,7 +110,8 @@ def _start_step(record: Record, replay: _Replay) -> Step:
         blocks.append(
             Text(
                 f"Over all the rows, the samples' medoids cost {costs}. This is the best sample, "
-                f"of {counted(len(search.rows), 'row')}. Each starts from the best medoids before it."
+                f"of {counted(len(search.rows), 'row')}. Each starts from the best "
+                f"medoids before it."
             )
         )
     if search.additions:

@@ -147,7 +147,8 @@ def of_prediction(model: Any, row: Encoded) -> Working:
     scores = [Number(logs[0, label] + peaks[0]) for label in shown]
     rule = (
         "s = ln weight − (D² + ln|Σ| + columns·ln 2π)/2 + the log of each level's probability, "
-        "where D is the Mahalanobis distance from the mean, and Σ the covariance of the row's numbers."
+        "where D is the Mahalanobis distance from the mean, and Σ the covariance of the "
+        "row's numbers."
     )
     joints: list[Block] = [
         Formula(f"s({label})", _log_joint(mixture, label, rows), score)
