@@ -40,6 +40,8 @@ _ALIASES = {
 }
 _NAME_OF_POWER = {1: "manhattan", 2: "euclidean", math.inf: "chebyshev"}
 
+_LEAST_DEVIATION = 1e-300
+
 METRIC = one_of("auto", *_KINDS, *_ALIASES)
 SPACE_RULES = {"metric": METRIC, "p": number(0, ends="(]"), "scale": SCALE}
 
@@ -86,8 +88,7 @@ class Space:
             name = _NAME_OF_POWER.get(p, "minkowski")
         is_scaled = metric == "seuclidean" or (is_mixed if scale == "auto" else bool(scale))
         is_scaled &= name not in ("gower", "hamming", "precomputed")
-        if name not in ("hamming", "precomputed"):
-            _check_sizes(schema, columns, ranges, is_scaled or name == "gower")
+        _check_sizes(schema, name, columns, ranges, is_scaled)
         means, deviations = np.zeros(len(columns)), np.ones(len(columns))
         if is_scaled:
             counts, means, squares = (
@@ -133,7 +134,10 @@ class Space:
 
     def points_of(self, values: Array) -> Array:
         if self.name == "precomputed" and not values.min(initial=0) >= 0:
-            raise ValueError("Negative values in data: precomputed distances must be 0 or more.")
+            raise ValueError(
+                "Negative values in data, or gaps. Precomputed distances must be 0 or more, "
+                "with none missing."
+            )
         if self.name != "cosine":
             return frozen(values)
         if self.is_matched.any() or np.isnan(values.min(initial=0)):
@@ -161,11 +165,12 @@ class Space:
             saved_array(state, f"space_{k}", shape, 0) for k in ("columns", "ranges")
         )
         means = saved_array(state, "space_means", shape)
-        deviations = saved_array(state, "space_deviations", shape, 1e-300)
+        deviations = saved_array(state, "space_deviations", shape, _LEAST_DEVIATION)
         is_in_order = len(columns) and (np.diff(columns) >= 1).all()
         if position >= len(_KINDS) or p == 0 or not is_in_order or columns[-1] >= schema.n_columns:
             raise ValueError("its distance does not match its columns")
         name, positions = list(_KINDS)[int(position)], columns.astype(np.intp)
+        _check_sizes(schema, name, positions, ranges, bool(is_scaled))
         return cls(schema, name, float(p), bool(is_scaled), positions, ranges, means, deviations)
 
     def saved_values(self, state: State, key: str) -> Array:
@@ -195,9 +200,11 @@ def _rows_as_columns(data: TrainingData) -> Array:
     return np.arange(data.n_rows) if data.kept is None else data.kept
 
 
-def _check_sizes(schema: Schema, columns: Array, ranges: Array, each_counts: bool) -> None:
+def _check_sizes(schema: Schema, name: str, columns: Array, ranges: Array, is_scaled: bool) -> None:
     """Unless each column is scaled up, a tiny one does no harm beside a larger."""
-    is_harmless = not each_counts and ranges.max() >= 1 / LARGEST_SPREAD
+    if name in ("hamming", "precomputed"):
+        return
+    is_harmless = not (is_scaled or name == "gower") and ranges.max() >= 1 / LARGEST_SPREAD
     if (extreme := first_extreme(np.maximum(ranges, float(is_harmless)))) is not None:
         raise too_extreme(schema.name(columns[extreme]))
 

@@ -1,7 +1,5 @@
 """Classification by the votes of the nearest rows."""
 
-from typing import Any
-
 import numpy as np
 
 from workings.base.estimator import Classifier
@@ -19,7 +17,8 @@ class KNeighborsClassifier(VotingModel, Classifier):
     """Each of the k nearest training rows votes for its class.
 
     Rows that tie with the last of them all vote, so the order of the rows does not matter. With
-    fewer than k rows, all vote. A tied vote goes to the first of `classes_`.
+    fewer than k rows, all vote. A tied vote goes to the first of `classes_`. With X=None,
+    `predict` gives each training row's class from the other rows.
 
     Parameters
     ----------
@@ -53,26 +52,13 @@ class KNeighborsClassifier(VotingModel, Classifier):
         is_right = predictions == self._examples.targets
         return float(np.average(is_right, weights=self._examples.weights))
 
-    def _shares(self, queries: Array | None) -> Array:
-        shares = self._results(queries)
+    def probabilities_encoded(self, table: Encoded | None) -> Array:
+        shares = self._results(table)
         settle_ties(shares)
         return shares
 
-    def probabilities_encoded(self, table: Encoded) -> Array:
-        return self._shares(self.space_.points(table))
-
-    def predict_encoded(self, table: Encoded) -> Array:
-        return settle_ties(self._results(self.space_.points(table)))
-
-    def predict(self, X: Any) -> Array:
-        """The class of each row. With X=None, of each training row, from the others."""
-        queries = self._queries(X)
-        positions = settle_ties(self._results(queries))
-        return self.classes_.take(positions)
-
-    def predict_proba(self, X: Any) -> Array:
-        """Each class's share of the votes, in the order of `classes_`. X is as for `predict`."""
-        return self._shares(self._queries(X))
+    def predict_encoded(self, table: Encoded | None) -> Array:
+        return settle_ties(self._results(table))
 
     def _prediction_working(self, row: Encoded) -> Working:
         return vote_working.of_classifier(self, row)

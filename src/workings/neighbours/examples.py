@@ -1,18 +1,21 @@
 """The training rows, which are all that a neighbour model learns."""
 
+from abc import abstractmethod
 from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from workings.base.estimator import State
 from workings.base.saving import saved_array
 from workings.base.space import Space, SpaceModel
-from workings.engines.compiling import Array, frozen
+from workings.engines.compiling import Array
+from workings.engines.distances.extents import extents
 from workings.table.training import TrainingData
 
 _MOST_WEIGHT, _MOST_TARGET = 1e50, 1e100  # As in training data.
+_USED_IN_PREDICTING = {"n_neighbors", "radius", "weights", "kernel_width"}
 
 
 @dataclass(frozen=True)
@@ -55,8 +58,8 @@ class ExampleModel(SpaceModel):
 
     _examples: Examples
 
-    def _prepare(self) -> None:
-        raise NotImplementedError
+    @abstractmethod
+    def _prepare(self) -> None: ...
 
     def _learn(self, data: TrainingData) -> None:
         points = self._learn_space(data)
@@ -64,6 +67,14 @@ class ExampleModel(SpaceModel):
         rest = data.target.values, data.weights, data.kept, data.n_given
         self._examples = Examples(self.space_, values, *rest)
         self._prepare()
+
+    def set_params(self, **parameters: Any) -> Self:
+        """Some parameters act with no new fit, and so must be those that are saved."""
+        super().set_params(**parameters)
+        if self.__sklearn_is_fitted__():
+            changed = {name: parameters[name] for name in _USED_IN_PREDICTING & parameters.keys()}
+            self.fitted_params_ = self.fitted_params_ | changed
+        return self
 
     @property
     def n_samples_fit_(self) -> int:
@@ -86,6 +97,8 @@ class ExampleModel(SpaceModel):
         shape = (len(values),)
         if space.name == "precomputed" and values.shape != 2 * shape:
             raise ValueError("its distances are not square")
+        if not np.array_equal(extents(values)[0], space.ranges):
+            raise ValueError("its rows do not match their ranges")
         targets = saved_array(state, "targets", shape, -_MOST_TARGET)
         if self._task != "regression":
             n_classes = len(self.classes_) if self._task else 1
@@ -99,5 +112,5 @@ class ExampleModel(SpaceModel):
         if (np.diff(kept) < 1).any() or not len(values) <= kept[-1] < 2**53:
             raise ValueError("its row numbers are not in order")
         rows = kept[:-1].astype(np.intp) if len(kept) > 1 else None
-        self._examples = Examples(space, frozen(values), targets, weights, rows, int(kept[-1]))
+        self._examples = Examples(space, values, targets, weights, rows, int(kept[-1]))
         self._prepare()

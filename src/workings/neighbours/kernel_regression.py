@@ -8,7 +8,8 @@ from workings.base.estimator import Regressor
 from workings.base.parameters import N_JOBS, Rule, whole
 from workings.base.space import SPACE_RULES
 from workings.engines.compiling import Array, frozen
-from workings.engines.distances.metrics import EUCLIDEAN, Metric
+from workings.engines.distances.extents import extents
+from workings.engines.distances.metrics import EUCLIDEAN, TOO_FAR, Metric
 from workings.engines.distances.pairwise import pairwise, rows_per_task
 from workings.engines.distances.panels import Panels
 from workings.engines.distances.smoothing import LocalFit, fit_locally, kernel_weights
@@ -18,6 +19,7 @@ from workings.neighbours.examples import ExampleModel
 from workings.neighbours.voting import KERNEL_WIDTH
 from workings.steps.working import Working
 from workings.table.encoded import Encoded
+from workings.table.moments import first_extreme, too_extreme
 from workings.table.schema import Kind
 from workings.table.training import TrainingData
 
@@ -82,6 +84,8 @@ class KernelRegression(ExampleModel, Regressor):
         self._inputs = np.flatnonzero(is_number & bool(self.degree))
         self._panels = Panels.of(space.metric, examples.points)
         columns = np.column_stack([examples.values[:, self._inputs], examples.targets])
+        if (extreme := first_extreme(extents(frozen(columns))[0][:-1])) is not None:
+            raise too_extreme(self.schema_.name(space.columns[self._inputs[extreme]]))
         self._columns = Panels.of(Metric.of(EUCLIDEAN, columns.shape[1]), columns)
         # Where the nearest row has a gap, any value of the column will serve as an anchor.
         self._anchors = np.where(np.isnan(columns), np.nan_to_num(np.fmin.reduce(columns)), columns)
@@ -92,11 +96,15 @@ class KernelRegression(ExampleModel, Regressor):
         nearest = distances.argmin(axis=1)
         least = distances[np.arange(len(values)), nearest]
         if np.isinf(least).any():
-            raise ValueError("A row is so far from the training rows that its distance overflows.")
+            raise ValueError(TOO_FAR)
         width = float(self.kernel_width)
         weights = kernel_weights(distances, least, frozen(self._row_weights), width)
         fit = fit_locally(self._columns, weights, self._anchors[nearest])
-        return Smoothed(distances, weights, fit, fit.predictions(values[:, self._inputs]))
+        with np.errstate(over="ignore", invalid="ignore"):
+            predictions = fit.predictions(values[:, self._inputs])
+        if not np.isfinite(predictions).all():
+            raise ValueError(TOO_FAR)
+        return Smoothed(distances, weights, fit, predictions)
 
     def predict_encoded(self, table: Encoded) -> Array:
         self.check_parameters()

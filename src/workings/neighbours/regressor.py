@@ -1,7 +1,5 @@
 """Regression by the mean of the nearest rows."""
 
-from typing import Any
-
 import numpy as np
 
 from workings.base.estimator import Regressor
@@ -47,12 +45,8 @@ class KNeighborsRegressor(VotingModel, Regressor):
         error = np.average((targets - predictions) ** 2, weights=weights)
         return float(1 - error / np.average(deviations**2, weights=weights))
 
-    def predict_encoded(self, table: Encoded) -> Array:
-        return self._results(self.space_.points(table))
-
-    def predict(self, X: Any) -> Array:
-        """The value for each row. With X=None, for each training row, from the others."""
-        return self._results(self._queries(X))
+    def predict_encoded(self, table: Encoded | None) -> Array:
+        return self._results(table)
 
     def _prediction_working(self, row: Encoded) -> Working:
         return vote_working.of_regressor(self, row)

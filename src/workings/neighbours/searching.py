@@ -50,9 +50,13 @@ class SearchModel(ExampleModel):
         """The one in use: "kd_tree" or "brute"."""
         return "brute" if self._index.tree is None else "kd_tree"
 
-    def _queries(self, X: Any) -> Array | None:
+    def _encode(self, X: Any) -> Any:
+        """None stands for the training rows, each with itself left out."""
         self.require_fitted()
-        return None if X is None else self.space_.points(self._encode(X))
+        return None if X is None else super()._encode(X)
+
+    def _queries(self, table: Encoded | None) -> Array | None:
+        return None if table is None else self.space_.points(table)
 
     def kneighbors(
         self, X: Any = None, n_neighbors: int | None = None, return_distance: bool = True
@@ -63,7 +67,8 @@ class SearchModel(ExampleModel):
         Without X, each training row's neighbours among the others.
         """
         k = self.n_neighbors if n_neighbors is None else n_neighbors
-        distances, rows = self._nearest(self._queries(X), checked("n_neighbors", k, whole(1)))
+        queries = self._queries(self._encode(X))
+        distances, rows = self._nearest(queries, checked("n_neighbors", k, whole(1)))
         rows = self._examples.given(rows)
         return (distances, rows) if return_distance else rows
 
@@ -113,7 +118,7 @@ class NearestNeighbors(SearchModel, Unsupervised):
     algorithm : "auto", "kd_tree" or "brute"
         It changes only the time taken.
     leaf_size : int
-        The most rows in a leaf of the tree, unless they are all equal.
+        A node of the tree is cut if it has at least twice this many rows.
     metric : str
         "euclidean", "seuclidean", "manhattan", "minkowski", "chebyshev", "cosine", "hamming",
         "gower" or "precomputed". "auto" is Gower's if a column has labels or gaps,
@@ -179,7 +184,7 @@ class NearestNeighbors(SearchModel, Unsupervised):
         return self._graph(self._within(X, radius), mode)
 
     def _within(self, X: Any, radius: float | None) -> Neighbourhoods:
-        queries = self._queries(X)
+        queries = self._queries(self._encode(X))
         radius = checked("radius", self.radius if radius is None else radius, _RADIUS)
         found = self._index.within(queries, radius, self._threads)
         return found._replace(rows=self._examples.given(found.rows))

@@ -16,6 +16,7 @@ from workings.neighbours.searching import SEARCH_RULES, SearchModel, checked
 from workings.neighbours.voters import Ballot, Voters
 from workings.notices import warn
 from workings.steps.working import Working
+from workings.table.encoded import Encoded
 from workings.table.training import TrainingData
 
 KERNEL_WIDTH = number(1e-150, 1e150, "[]")
@@ -95,7 +96,8 @@ class VotingModel(SearchModel):
         asked, goal = (examples.points, k + 1) if queries is None else (queries, k)
         voters.search.each_block(asked, voters.goal(goal), hand_over, self._threads)
 
-    def _results(self, queries: Array | None) -> Array:
+    def _results(self, table: Encoded | None) -> Array:
+        queries = self._queries(table)
         results = self._no_results(len(self._examples if queries is None else queries))
 
         def count(picks: Array, ballot: Ballot) -> None:

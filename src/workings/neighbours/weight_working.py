@@ -47,11 +47,13 @@ class Weighed(NamedTuple):
 
     def _expression(self, at: int) -> Expression:
         distance, nearest = Number(self.distances[at]), Number(self.distances[0])
+        if not self.relative[at]:
+            return Number(0)
         if self.weighting == "gaussian":
             square = distance**2 - nearest**2 if self.is_shifted else distance**2
             weight = call("exp", -(square / Number(self.width) ** 2))
         else:
-            weight = Number(1) / distance if nearest.value else Number(float(not distance.value))
+            weight = Number(1) / distance if nearest.value else Number(1)
         return weight if self.copies[at] == 1 else Number(self.copies[at]) * weight
 
     def steps(self) -> list[Step]:

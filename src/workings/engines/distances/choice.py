@@ -12,7 +12,7 @@ _FEW_COLUMNS, _MOST_SCREENED_COLUMNS, _MOST_COLUMNS = 4, 15, 64
 _LEAST_ROWS_TO_TRY, _N_TRIALS = 2048, 12
 _TRIAL = Goal(6.0, 6)
 # How many rows brute force gets through in the time that a tree spends on one node.
-_SCREENED_ROWS_PER_NODE, _MEASURED_ROWS_PER_NODE = 110, 25
+_SCREENED_ROWS_PER_NODE, _MEASURED_ROWS_PER_NODE = 160, 60
 
 
 def tree_if_quicker(metric: Metric, points: Array, rows: Array, leaf_size: int) -> Tree | None:

@@ -27,6 +27,7 @@ PRECOMPUTED = 6  # A point is its distances to the training rows.
 
 # Distances whose ratio is within this differ only by rounding, and count as tied.
 TIE = 1 + 1e-12
+TOO_FAR = "A row is so far from the training rows that its distance overflows."
 
 _MATCHING_FACTOR = np.finfo(np.float64).max
 

@@ -61,7 +61,7 @@ class Screen(NamedTuple):
             exact = np.empty((panels.stop - panels.start) * WIDTH)
             own = rows[panels.start * WIDTH : panels.stop * WIDTH]
             _pack(screen, points, own, 1.0, values[panels], exact)
-            norms[panels].flat = np.fmin(exact, _LARGEST_NORM) * (1 - error)
+            norms[panels] = np.fmin(exact, _LARGEST_NORM).reshape(-1, WIDTH) * (1 - error)
             return bool(exact.max() < _LARGEST_NORM)
 
         tasks = spans(len(values), _CELLS_PER_PACKING // values[0].size)

@@ -19,7 +19,7 @@ from workings.engines.distances.candidates import (
 from workings.engines.distances.candidates import Neighbourhoods as Neighbourhoods
 from workings.engines.distances.choice import tree_if_quicker
 from workings.engines.distances.duplicates import Copies, Distinct
-from workings.engines.distances.metrics import PRECOMPUTED, Metric
+from workings.engines.distances.metrics import PRECOMPUTED, TOO_FAR, Metric
 from workings.engines.distances.tree import Tree, build_tree
 from workings.engines.distances.tree_search import search_tree, tree_order
 from workings.engines.threads import parallel_map, stop_if_cancelled
@@ -67,7 +67,7 @@ class Index:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Built again when unpickled, since a copy's arrays would be unaligned or read-only."""
-        return _rebuilt, (tuple(self.metric), self.points, *self._settings)
+        return _rebuilt, (self.metric, self.points, *self._settings)
 
     def nearest(self, queries: Array | None, k: int, n_jobs: int | None = None) -> Nearest:
         """Exactly k points for each query. There must be that many."""
@@ -97,6 +97,7 @@ class Index:
         return self.gather(queries, self.radius_goal(radius), n_jobs)
 
     def goal(self, k: float, weights: Array | None = None) -> Goal:
+        """That of `neighbourhoods`, for `gather` or `each_block`."""
         enough = math.ceil(k)
         if weights is not None and weights.min() < 1:
             enough = int(np.sort(weights).cumsum().searchsorted(k)) + 1
@@ -168,10 +169,10 @@ class Index:
             found = self.copies.spread(found, goal.most_rows + 1)
         starts = np.empty(len(found.firsts) + 1, np.intp)
         if settle(self.metric, goal, found, own_rows, starts) == math.inf:
-            raise ValueError("A row is so far from the training rows that its distance overflows.")
+            raise ValueError(TOO_FAR)
         return Neighbourhoods(starts, found.keys[: starts[-1]], found.rows[: starts[-1]])
 
 
-def _rebuilt(fields: tuple[Any, ...], points: Array, algorithm: str, leaf_size: int) -> Index:
-    metric = Metric(*(frozen(f) if isinstance(f, np.ndarray) else f for f in fields))
+def _rebuilt(metric: Metric, points: Array, algorithm: str, leaf_size: int) -> Index:
+    metric = metric._replace(factors=frozen(metric.factors), caps=frozen(metric.caps))
     return Index(metric, points, algorithm, leaf_size)

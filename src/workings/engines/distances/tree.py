@@ -5,11 +5,11 @@ gaps, the cut instead parts the rows that have a value from those that do not.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from workings.engines.compiling import Array, inline, kernel, subroutine, unsigned
+from workings.engines.compiling import Array, Record, inline, kernel, subroutine, unsigned
 from workings.engines.distances.lanes import (
     WIDTH,
     at_most,
@@ -63,9 +63,9 @@ class _Growth(NamedTuple):
 
 
 def build_tree(metric: Metric, points: Array, rows: Array, leaf_size: int) -> Tree:
-    """Of these rows of the points. A leaf holds at most `leaf_size`, unless they are all equal."""
+    """Of these rows of the points. A node is cut if it has at least twice `leaf_size` rows."""
     panels, leaf_size = Panels.of(metric, points, rows), min(int(leaf_size), len(rows))
-    room = 4 * len(rows) // leaf_size + 3
+    room = 2 * len(rows) // leaf_size + 3
     nodes, boxes = np.zeros(room, NODE), np.empty((room, points.shape[1], 2))
     nodes["stop"][0] = len(rows)
     waiting, rows = np.zeros((_MOST_WAITING, 2), np.intp), rows.astype(np.int32)
@@ -73,7 +73,8 @@ def build_tree(metric: Metric, points: Array, rows: Array, leaf_size: int) -> Tr
     while progress[1]:
         stop_if_cancelled()
         if progress[0] + 2 > len(nodes):
-            nodes, boxes = (np.concatenate([part, np.zeros_like(part)]) for part in (nodes, boxes))
+            nodes = np.concatenate([nodes, np.zeros_like(nodes)])
+            boxes = np.concatenate([boxes, np.empty_like(boxes)])
         growth = _Growth(nodes, boxes, panels.values, rows, waiting, *widths)
         progress = _grow(growth, leaf_size, *progress)
     n_nodes, _, depth = progress
@@ -91,6 +92,11 @@ def _widths(metric: Metric, panels: Panels) -> tuple[Array, Array]:
             scales[has_many] = 1 / ranges[has_many]
             widest = np.minimum(np.where(ranges > 0, ranges * scales, 1), widest)
     return scales, widest
+
+
+@inline
+def span_of(node: Record) -> tuple[Any, Any]:
+    return np.intp(node.first), np.intp(node.stop)
 
 
 @subroutine
@@ -172,10 +178,10 @@ def _grow(
         n_waiting -= 1
         at, depth = waiting[n_waiting, 0], waiting[n_waiting, 1]
         node, deepest = nodes[at], max(deepest, depth)
-        first, stop = np.intp(node.first), np.intp(node.stop)
+        first, stop = span_of(node)
         column = _fit_box(growth, at, first, stop)
         work += (stop - first + WIDTH) * parts.boxes.shape[1]
-        if stop - first <= leaf_size or column < 0:
+        if stop - first < 2 * leaf_size or column < 0:
             continue
         node.cut = _cut_between(parts.boxes[at, column, 0], parts.boxes[at, column, 1])
         node.column, node.left = column, n_nodes

@@ -18,7 +18,7 @@ from workings.engines.distances.measuring import (
 )
 from workings.engines.distances.metrics import COSINE, EUCLIDEAN, Metric
 from workings.engines.distances.panels import lanes_between
-from workings.engines.distances.tree import Tree
+from workings.engines.distances.tree import Tree, span_of
 from workings.engines.instructions import (
     element,
     fma,
@@ -164,7 +164,7 @@ def _walk(
             if _is_pruned(search, query, at, n_met - 1, is_euclidean):
                 break
             if not node.left:
-                first, stop = np.intp(node.first), np.intp(node.stop)
+                first, stop = span_of(node)
                 if end + stop - first > len(search.found.keys):
                     return -1, 0
                 end = _list_leaf(search, query, first, stop, plain, is_euclidean, end)
