@@ -1,5 +1,6 @@
 """The rules that every estimator keeps. An estimator is covered by being exported."""
 
+import copy
 import datetime
 import json
 import pickle
@@ -445,3 +446,16 @@ def test_a_table_that_says_nothing_is_fitted_shown_and_saved(model, tmp_path):
         check_formulas(model.show_prediction(X[0]))
         wk.save(model, tmp_path / "model")
         assert_same(outputs(wk.load(tmp_path / "model"), X), outputs(model, X))
+
+
+@every
+def test_a_model_shares_no_memory_with_its_input(model):
+    X = np.random.default_rng(0).uniform(size=(80, 3))
+    y, weights = target_for(model, 9 * X[:, 0]), np.ones(80)
+    given = copy.deepcopy((X, y, weights))
+    expected = outputs(model.fit(*given), X)
+    for mine, theirs in zip((X, y, weights), given, strict=True):
+        np.testing.assert_array_equal(theirs, mine)
+        if theirs is not None:
+            theirs[:] = theirs[0]
+    assert_same(outputs(model, X), expected)

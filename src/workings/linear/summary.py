@@ -83,7 +83,7 @@ def standard_errors(root: Array, null_space: Array, units: Array, origin: Array)
     """
     lever = np.ones(len(root))
     lever[:-1] = -origin / units
-    errors, of_intercept = np.sqrt((root * root).sum(axis=1)), lever @ root
+    errors, of_intercept = np.sqrt(np.einsum("ij,ij->i", root, root)), lever @ root
     errors[:-1] /= units
     errors[-1] = np.sqrt(of_intercept @ of_intercept)
     if null_space.size:

@@ -17,6 +17,8 @@ from workings.linear.line import Line
 from workings.table.design import Design
 from workings.table.encoded import Encoded
 
+_FAR = 30  # Standard deviations from 0.
+
 
 def line_from(design: Design, weights: Array, origin: Array, biases: Array) -> Line:
     """From the weights of the design's features, and the scores at an origin among them."""
@@ -36,6 +38,20 @@ def _feature_matrix(design: Design, table: Encoded) -> Any:
     if table.is_sparse or design.n_features > 3 * cells_per_row + 8:
         return design.sparse_matrix(table)
     return design.matrix(table)
+
+
+def _nearer_zero(matrix: Any, design: Design) -> tuple[Any, Array]:
+    """Only a column with no zeros can be moved and stay sparse, and only it can need to be."""
+    means, deviations = design.feature_means, design.feature_deviations
+    is_far = np.abs(means) > _FAR * np.where(deviations > 0, deviations, 1)
+    if not is_far.any():
+        return matrix, 0 * means
+    shift = means * (
+        is_far & (np.bincount(matrix.indices, minlength=len(means)) == matrix.shape[0])
+    )
+    values = shift[matrix.indices]
+    np.subtract(matrix.data, values, out=values)
+    return sparse.csr_array((values, matrix.indices, matrix.indptr), matrix.shape), shift
 
 
 @dataclass(frozen=True)
@@ -61,21 +77,12 @@ class Training:
         centre: bool,
     ) -> "Training":
         """`centre` is for solvers whose answer does not depend on where a column's 0 is."""
-        matrix, means = _feature_matrix(design, table), design.feature_means
-        shift = origin = np.zeros(len(means))
+        matrix = _feature_matrix(design, table)
+        shift = origin = np.zeros(design.n_features)
         if centre and has_intercept and isinstance(matrix, np.ndarray):
             origin = typical_row(matrix)
-        elif (
-            centre
-            and has_intercept
-            and (is_far := np.abs(means) > 10 * design.feature_deviations).any()
-        ):
-            # Only a column with no zeros can be moved and stay sparse, and only it can need to.
-            shift = means * (
-                is_far & (np.bincount(matrix.indices, minlength=len(means)) == table.n_rows)
-            )
-            values = matrix.data - shift[matrix.indices]
-            matrix = sparse.csr_array((values, matrix.indices, matrix.indptr), matrix.shape)
+        elif centre and has_intercept:
+            matrix, shift = _nearer_zero(matrix, design)
         return cls(design, matrix, shift, origin, targets, masses, has_intercept)
 
     @cached_property

@@ -129,8 +129,8 @@ def _as_numbers(raw: RawColumn, name: str) -> Array:
                 f"Regression needs numbers, but the target {name!r} has {listed(texts, 3)}."
             )
         values = np.array([*raw.labels, np.nan], float)[values]
-    values = np.array(values, np.float64)
-    largest = np.fmax.reduce(np.abs(values))
+    values = np.ascontiguousarray(values, np.float64)  # It may be the user's own memory.
+    largest = max(np.fmax.reduce(values), -np.fmin.reduce(values))
     if largest > _LARGEST_MAGNITUDE or 0 < largest < 1 / _LARGEST_MAGNITUDE:
         raise ValueError(f"The target {name!r} reaches {largest:.3g}. Rescale it to within 1e±100.")
     return values

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from workings.engines.compiling import Array
+from workings.engines.compiling import Array, kernel
 from workings.engines.counts import Moments
 from workings.engines.linear.gram import gram_work, mirrored, upper_grams
 from workings.engines.linear.rows import Rows, task_spans, with_constant
@@ -13,6 +13,7 @@ from workings.engines.threads import parallel_sum
 
 _SAMPLE_ROWS = 9
 _MOST_SHIFTED = 0.99  # Of a sum of squares. Centring afterwards then costs two digits at most.
+_ROUNDING = 1e-11
 _MOST_COPIED_CELLS = 1 << 17
 
 
@@ -39,6 +40,26 @@ class Observations(NamedTuple):
 
     def sample(self) -> Any:
         return self.features(slice(0, min(_SAMPLE_ROWS, len(self.targets))))
+
+
+@kernel
+def _centre(sums: Array, offsets: Array, scatter: Array) -> None:
+    """Sums about the means, and then about the point that is `offsets` short of them."""
+    constant = len(scatter) - 1
+    mass, totals = sums[constant, constant], sums[constant]
+    for row in range(len(scatter)):
+        own = row + (row == constant)
+        for column in range(len(scatter)):
+            other = column + (column == constant)
+            scatter[row, column] = sums[own, other] - totals[own] * totals[other] / mass
+    for row in range(len(scatter)):
+        own = row + (row == constant)
+        if scatter[row, row] <= _ROUNDING * sums[own, own]:  # A constant.
+            for column in range(len(scatter)):
+                scatter[row, column] = scatter[column, row] = 0
+    for row in range(len(scatter)):
+        for column in range(len(scatter) if offsets[row] else 0):
+            scatter[row, column] += mass * offsets[row] * offsets[column]
 
 
 class CrossProducts(NamedTuple):
@@ -110,12 +131,9 @@ class CrossProducts(NamedTuple):
 
     def scatter(self, has_intercept: bool) -> tuple[Array, Array]:
         """The centres of the columns and target (their means, or 0), and the sums about those."""
-        at, shifts = self._variables, self.shifts
-        means = self.origin + shifts
-        scatter = self.sums.take(at, 0).take(at, 1) - (self.total_mass * shifts)[:, None] * shifts
-        if has_intercept:
-            return means, scatter
-        return 0 * means, scatter + (self.total_mass * means)[:, None] * means
+        means, scatter = self.origin + self.shifts, np.empty((len(self.origin),) * 2)
+        _centre(self.sums, means * (not has_intercept), scatter)
+        return means * has_intercept, scatter
 
     def without(self, part: "CrossProducts") -> "CrossProducts":
         return CrossProducts(self.origin, self.sums - part.sums)

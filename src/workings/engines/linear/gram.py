@@ -96,14 +96,15 @@ def gram_work(rows: Rows) -> float:
 
 
 @kernel
-def _mirror(grams: Array, whole: Array) -> None:
-    for which in range(len(whole)):
-        for row in range(unsigned(whole.shape[1])):
-            for column in range(row, unsigned(whole.shape[1])):
-                whole[which, row, column] = whole[which, column, row] = grams[which, row, column]
+def _mirror(grams: Array, size: int) -> None:
+    for which in range(len(grams)):
+        gram = grams[which]
+        for row in range(unsigned(size)):
+            for column in range(row):
+                gram[row, column] = gram[column, row]
 
 
 def mirrored(grams: Array, size: int) -> Array:
-    """The first rows and columns, with the part above the diagonal copied below it."""
-    _mirror(grams, whole := np.empty((len(grams), size, size)))
-    return whole
+    """The first rows and columns, once the part above the diagonal is copied below it."""
+    _mirror(grams, size)
+    return grams[:, :size, :size]

@@ -77,13 +77,13 @@ def _by_cholesky(task: _Task, scatter: Array, is_penalised: bool) -> Solution | 
     """`scatter` is of unit columns, and so is the solution."""
     n_columns = len(scatter) - 1
     least = _CLEARLY_PENALISED if is_penalised else _CLEARLY_INDEPENDENT
-    factor, pivots, rank, _ = lapack.dpstrf(np.triu(scatter[:-1, :-1]), least)
+    factor, pivots, rank, _ = lapack.dpstrf(np.tril(scatter[:-1, :-1]).T, least, overwrite_a=True)
     kept, others = pivots[:rank] - 1, pivots[rank:] - 1
     if len(others) and is_penalised:
         return None
     root = np.zeros((n_columns, rank))
     if rank:
-        root[kept] = lapack.dtrtri(factor[:rank, :rank])[0]
+        root[kept] = lapack.dtrtri(factor[:rank, :rank], overwrite_c=True)[0]
     projections = root.T @ scatter[:-1, np.append(others, n_columns)]
     fits = root @ projections
     fits[others, np.arange(len(others))] = -1
@@ -150,6 +150,5 @@ def solve_least_squares(
     null_space = found.null_space * takes_part / lengths[:-1, None]
     weights = _shortest(found.weights * lengths[-1] / lengths[:-1], null_space)
     squared_error = found.squared_error * lengths[-1] ** 2
-    return Solution(
-        weights, centres, squared_error, total, found.root / lengths[:-1, None], null_space
-    )
+    root = np.divide(found.root, lengths[:-1, None], out=found.root)
+    return Solution(weights, centres, squared_error, total, root, null_space)

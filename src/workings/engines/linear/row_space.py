@@ -12,8 +12,10 @@ from scipy.linalg import lapack
 
 from workings.engines.compiling import Array
 from workings.engines.linear.cross_products import CrossProducts, Observations
+from workings.engines.threads import spans
 
 _CLEARLY_INDEPENDENT, _SURELY_DEPENDENT = 1e-7, 1e-13
+_COLUMNS_AT_ONCE = 256
 
 
 class RowSpace(NamedTuple):
@@ -32,29 +34,45 @@ def _by_qr(centred: Array) -> RowSpace:
     )
 
 
+class _CentredRows(NamedTuple):
+    """The rows less the centres. That is never held whole, since it would be a copy, or dense."""
+
+    matrix: Any
+    centres: Array
+
+    def _columns(self, span: slice) -> Array:
+        return np.subtract(self.matrix[:, span].T, self.centres[span, None], order="C")
+
+    def products(self, n_jobs: int | None) -> Array:
+        """Of each row with each other."""
+        matrix, centres = self
+        if isinstance(matrix, np.ndarray):
+            columns = Observations(self._columns, 0 * centres, None)
+            return CrossProducts.about(np.zeros(len(matrix) + 1), columns, n_jobs).sums[:-2, :-2]
+        along = matrix @ centres
+        return (matrix @ matrix.T).toarray() - along - along[:, None] + centres @ centres
+
+    def combined(self, by_row: Array) -> Array:
+        if isinstance(self.matrix, np.ndarray):
+            parts = spans(len(self.centres), _COLUMNS_AT_ONCE)
+            return np.concatenate([by_row @ (self.matrix[:, p] - self.centres[p]) for p in parts])
+        return self.matrix.T @ by_row - self.centres * by_row.sum()
+
+
 def row_space(matrix: Any, centres: Array, n_jobs: int | None) -> RowSpace:
-    if is_dense := isinstance(matrix, np.ndarray):
-        shifted = np.subtract(matrix.T, centres[:, None], order="C").T
-        shift = 0 * centres
-        columns = Observations.of(shifted.T, shift, None)
-        products = CrossProducts.about(np.zeros(len(matrix) + 1), columns, n_jobs).sums[:-2, :-2]
-    else:
-        shifted, shift = matrix, centres
-        along = shifted @ shift
-        products = (shifted @ shifted.T).toarray() - along - along[:, None] + shift @ shift
+    rows, is_dense = _CentredRows(matrix, centres), isinstance(matrix, np.ndarray)
+    products, n_rows = rows.products(n_jobs), matrix.shape[0]
     least = (_CLEARLY_INDEPENDENT if is_dense else _SURELY_DEPENDENT) * products.diagonal().max()
     factor, pivots, rank, _ = lapack.dpstrf(products, least, lower=True)
     if not rank:
-        return RowSpace(
-            np.zeros((len(products), 1)), lambda v: np.zeros((len(centres), *v.shape[1:]))
-        )
-    if is_dense and rank < len(products) - centres.any():
-        return _by_qr(shifted)
-    lower = np.tril(factor[:, :rank])
+        return RowSpace(np.zeros((n_rows, 1)), lambda _: 0 * centres)
+    if is_dense and rank < n_rows - centres.any():
+        return _by_qr(matrix - centres)
+    coordinates, chosen = np.tril(factor[:, :rank])[np.argsort(pivots)], pivots[:rank] - 1
 
     def to_weights(rotated: Array) -> Array:
-        by_row = np.zeros((len(products), *rotated.shape[1:]))
-        by_row[pivots[:rank] - 1] = linalg.solve_triangular(lower[:rank], rotated, "T", lower=True)
-        return shifted.T @ by_row - np.multiply.outer(shift, by_row.sum(axis=0))
+        by_row = np.zeros(n_rows)
+        by_row[chosen] = linalg.solve_triangular(coordinates[chosen], rotated, "T", lower=True)
+        return rows.combined(by_row)
 
-    return RowSpace(lower[np.argsort(pivots)], to_weights)
+    return RowSpace(coordinates, to_weights)

@@ -15,15 +15,17 @@ _COLUMNS_PER_GRADIENT = 20  # A Gram matrix of k columns costs about k²/(20·al
 
 
 def _working_set(
-    weights: Array, pulls: Array, limit: float, deviations: Array, is_positive: bool
+    weights: Array, pulls: Array, limit: float, deviations: Array, is_positive: bool, n_rows: int
 ) -> Array:
     """The columns in use and those most wanted or, if they are too many, the furthest from best."""
     is_active = weights != 0
     excess = (pulls if is_positive else np.abs(pulls)) - limit
     urgency = np.where(is_active, np.abs(pulls - np.sign(weights) * limit), excess) / deviations
     wanted = np.flatnonzero(is_active | (excess > 0))
-    room = min(max(FEW_COLUMNS, 4 * int(is_active.sum())), MOST_COLUMNS)
-    if is_active.sum() < MOST_COLUMNS / 2:
+    # No more weights than there are rows can end up in use.
+    n_active = int(is_active.sum())
+    room = min(max(FEW_COLUMNS, min(4 * n_active, n_active + n_rows // 4 + 1)), MOST_COLUMNS)
+    if n_active < MOST_COLUMNS / 2:
         urgency[is_active] = np.inf
     return np.sort(wanted[np.argsort(-urgency[wanted], kind="stable")[:room]])
 
@@ -89,13 +91,15 @@ class WideLasso:
         while True:
             pulls, squared_error = self._pulls(weights) if weights.any() else self._first
             gap = duality_gap(weights, pulls, limit, squared_error, goal.is_positive)
-            chosen = _working_set(weights, pulls, limit, self._deviations, goal.is_positive)
-            if gap <= goal.gap or sweeps >= goal.max_sweeps or not len(chosen):
+            chosen = _working_set(
+                weights, pulls, limit, self._deviations, goal.is_positive, self._matrix.shape[0]
+            )
+            if gap <= goal.gap / 10 or sweeps >= goal.max_sweeps or not len(chosen):
                 return Progress(weights, squared_error, sweeps, gap)
             # A sweep counts as its share of all the columns. The set may yet be wrong, so a part
             # of the gap is enough.
             inner = Goal(
-                max(goal.gap / 2, gap / 1000),
+                max(goal.gap / 20, gap / 1000),
                 max(goal.change, 1e-2),
                 min(goal.max_sweeps, _MOST_SWEEPS_OF_A_SET),
                 goal.is_positive,
