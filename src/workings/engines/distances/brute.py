@@ -14,7 +14,7 @@ from workings.engines.threads import spans
 
 _LEAST_ROWS_TO_SCREEN = 256
 _SPARE_ROOM, _GROWTH, _MOST_CANDIDATES = 96, 16, 1 << 20
-_SCREENED_TRIES = 2
+_ROOM_FOR_A_RADIUS, _SCREENED_TRIES = 1024, 2
 
 
 class BruteForce:
@@ -31,7 +31,8 @@ class BruteForce:
         self, goal: Goal, queries: Array, picks: Array
     ) -> Iterator[tuple[Array, Candidates]]:
         """The candidates of queries[picks], for some picks at a time."""
-        room, n_tries = 3 * goal.n_tracked + _SPARE_ROOM, 0
+        room = 3 * goal.n_tracked + _SPARE_ROOM if goal.n_tracked else _ROOM_FOR_A_RADIUS
+        n_tries = 0
         while len(picks):
             again = []
             for part in spans(len(picks), _MOST_CANDIDATES // room):
