@@ -196,3 +196,10 @@ def test_an_altered_state_is_refused(key, change, message):
     state = model.saved_state()
     with pytest.raises(ValueError, match=message):
         model.restore_state(state | {key: change(state[key])})
+
+
+def test_changing_the_table_after_the_fit_changes_nothing():
+    rows = X.copy()
+    model = wk.NearestNeighbors(algorithm="brute").fit(rows)
+    rows[:] = 0
+    np.testing.assert_allclose(model.kneighbors(NEW, 1)[0].ravel(), cdist(NEW, X).min(axis=1))

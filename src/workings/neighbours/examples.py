@@ -10,7 +10,7 @@ import numpy as np
 from workings.base.estimator import State
 from workings.base.saving import saved_array
 from workings.base.space import Space, SpaceModel
-from workings.engines.compiling import Array
+from workings.engines.compiling import Array, frozen
 from workings.engines.distances.extents import extents
 from workings.table.training import TrainingData
 
@@ -21,7 +21,7 @@ _USED_IN_PREDICTING = {"n_neighbors", "radius", "weights", "kernel_width"}
 @dataclass(frozen=True)
 class Examples:
     space: Space
-    values: Array  # It may be the user's own memory.
+    values: Array
     targets: Array  # Positions among the classes, or numbers.
     weights: Array | None
     kept: Array | None  # Which of the given rows these are, if not all.
@@ -64,6 +64,8 @@ class ExampleModel(SpaceModel):
     def _learn(self, data: TrainingData) -> None:
         points = self._learn_space(data)
         values = self.space_.values(data.table) if self.space_.name == "cosine" else points
+        if isinstance(given := data.table.data, np.ndarray) and np.may_share_memory(values, given):
+            values = frozen(values.copy())
         rest = data.target.values, data.weights, data.kept, data.n_given
         self._examples = Examples(self.space_, values, *rest)
         self._prepare()
