@@ -66,7 +66,7 @@ class ExampleModel(SpaceModel):
         values = self.space_.values(data.table) if self.space_.name == "cosine" else points
         if isinstance(given := data.table.data, np.ndarray) and np.may_share_memory(values, given):
             values = frozen(values.copy())
-        rest = data.target.values, data.weights, data.kept, data.n_given
+        rest = data.target.values.copy(), data.weights, data.kept, data.n_given
         self._examples = Examples(self.space_, values, *rest)
         self._prepare()
 
