@@ -96,7 +96,7 @@ class CollectiveOutliers(Detector, FeatureModel):
         self.design_ = replace(
             design, indicators=tuple(g for g in design.indicators if g.is_nominal)
         )
-        self.windows_ = Windows(self._series(data.table).copy(), int(self.window))
+        self.windows_ = Windows(self._series(data.table), int(self.window))
         self.window_scores_ = self.matches(self.windows_, self.windows_.starts).distances[:, -1]
         self.offset_ = -self.window_cutoff.cutoff
 
@@ -108,12 +108,11 @@ class CollectiveOutliers(Detector, FeatureModel):
         return self._cutoff(lambda: scores, lambda: np.ones(len(scores)))
 
     def _series(self, table: Encoded) -> Array:
-        series = measurable_points(self.design_, table)
+        series = measurable_points(self.design_, table).copy()
         if not series.shape[1]:
             return np.zeros((table.n_rows, 1))
         for at, column in enumerate(() if table.is_complete else self.design_.numbers):
             if 0 < (gaps := np.isnan(table.column(column))).sum() < table.n_rows:
-                series = np.require(series, requirements="WO")
                 known = np.flatnonzero(~gaps)
                 series[gaps, at] = np.interp(np.flatnonzero(gaps), known, series[known, at])
         return series

@@ -1,38 +1,23 @@
-"""The local outlier factor (Breunig, Kriegel, Ng and Sander, 2000).
+"""The local outlier factor: outliers by the density around them."""
 
-reach(p, o) = max(k-distance(o), d(p, o))
-lrd(p) = 1/(the mean of reach(p, o) over p's k nearest rows o)
-LOF(p) = (the mean of lrd(o) over those rows)/lrd(p)
-"""
-
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 from sklearn.utils.metaestimators import available_if
 
 from workings.anomalies import density_working
+from workings.anomalies.factors import LEAST_DISTANCE, Densities, Training, learn_factors
 from workings.anomalies.proximity import NEIGHBOUR_RULES, NeighbourDetector
-from workings.anomalies.quantiles import quantiles
 from workings.base.estimator import State
 from workings.base.parameters import FLAG
 from workings.base.saving import saved_array
 from workings.engines.anomalies.reachability import Circles
 from workings.engines.compiling import Array
+from workings.engines.distances.search import Neighbourhoods
 from workings.notices import warn
 from workings.steps.working import Working
 from workings.table.encoded import Encoded
 from workings.table.training import TrainingData
-
-_LEAST_DISTANCE = 1e-300
-
-
-class Factors(NamedTuple):
-    """By query."""
-
-    circles: Circles
-    own: Array  # Its other copies that are among its nearest rows.
-    densities: Array
-    factors: Array
 
 
 def _scores_new_rows(model: "LocalOutlierFactor") -> bool:
@@ -114,32 +99,13 @@ class LocalOutlierFactor(NeighbourDetector):
         if len(rows := np.flatnonzero(np.isnan(self.negative_outlier_factor_))):
             self.negative_outlier_factor_[rows] = self.normality_encoded(self._encode(X).take(rows))
 
-    def _learn(self, data: TrainingData) -> tuple[Factors, Array, Array]:
+    def _learn(self, data: TrainingData) -> tuple[Training, Array, Array]:
         places = self._learn_crowd(data)
         k, copies = self.n_neighbors_, self.crowd_.copies
         if self.n_neighbors > copies.sum():
-            warn(
-                f"n_neighbors is {self.n_neighbors:,}, more than there are rows, so it is cut to {k:,}."
-            )
-        found = self.crowd_.index.neighbourhoods(None, k, copies, self._threads)
-        own = np.clip(copies - 1, 0, k)
-        circles = Circles.of(found, copies, k - own)
-        self.k_distances_ = circles.radii
-        if (own > k / 2).any():
-            halfway = Circles.of(found, copies, np.full(len(own), k / 2)).radii
-            self.k_distances_ = np.maximum(circles.radii, halfway / 2)
-        if (is_zero := self.k_distances_ < _LEAST_DISTANCE).any():  # Different rows, 0 apart.
-            others = np.where(is_zero, np.nan, self.k_distances_)
-            self.k_distances_ = np.nan_to_num(
-                others, nan=np.nan_to_num(quantiles(others, copies, 0.5), nan=1)
-            )
-
-        own = np.where(circles.sizes > 0, own, np.maximum(own, 1))
-        reaches = circles.totals(self.k_distances_, reaches=True) + own * self.k_distances_
-        self.densities_ = (circles.sizes + own) / reaches
-        ratios = circles.totals(self.densities_, reaches=False) / self.densities_ + own
-        training = Factors(circles, own, self.densities_, ratios / (circles.sizes + own))
-
+            warn(f"n_neighbors is {self.n_neighbors:,}, more than the rows, so it is cut to {k:,}.")
+        training = learn_factors(self.crowd_, k)
+        self.densities_ = training.densities
         factors = training.factors[places]
         if len(gappy := self.rows_with_gaps(data.table)):  # Their filled values are not evidence.
             factors[gappy] = self.oddness_encoded(data.table.take(gappy))
@@ -158,17 +124,12 @@ class LocalOutlierFactor(NeighbourDetector):
     def _usual_cutoff(self) -> float:
         return 1.5
 
-    def factors_of(self, points: Array) -> Factors:
-        k, copies = self.n_neighbors_, self.crowd_.copies
-        found = self.crowd_.index.neighbourhoods(points, k, copies, self._threads)
-        circles = Circles.of(found, copies, np.full(len(points), k))
-        densities = circles.sizes / circles.totals(self.k_distances_, reaches=True)
-        with np.errstate(over="ignore", divide="ignore"):
-            factors = circles.totals(self.densities_, reaches=False) / circles.sizes / densities
-        return Factors(circles, np.zeros(len(points)), densities, factors)
+    def circles_of(self, found: Neighbourhoods) -> Circles:
+        places = np.full(len(found.starts) - 1, self.n_neighbors_)
+        return Circles.of(found, self.crowd_.copies, places)
 
-    def _oddness_of_points(self, points: Array) -> Array:
-        return self.factors_of(points).factors
+    def _oddness_among(self, found: Neighbourhoods) -> Array:
+        return self.densities_.of_new(self.circles_of(found))[1]
 
     def _oddness_of(self, X: Any) -> Array:
         if self.novelty:
@@ -189,7 +150,7 @@ class LocalOutlierFactor(NeighbourDetector):
     score_samples = available_if(_scores_new_rows)(NeighbourDetector.score_samples)
 
     def saved_state(self) -> State:
-        own = {"k_distances": self.k_distances_, "densities": self.densities_}
+        own = self.densities_._asdict()
         own |= {
             "factors": -self.negative_outlier_factor_,
             "n_rows": np.array([self.n_samples_fit_], float),
@@ -199,14 +160,17 @@ class LocalOutlierFactor(NeighbourDetector):
     def restore_state(self, state: State) -> None:
         super().restore_state(state)
         shape = self.crowd_.copies.shape
-        self.k_distances_ = saved_array(state, "k_distances", shape, _LEAST_DISTANCE)
-        self.densities_ = saved_array(state, "densities", shape, _LEAST_DISTANCE)
+        parts = (saved_array(state, key, shape, LEAST_DISTANCE) for key in Densities._fields)
+        self.densities_ = Densities(*parts)
         self.negative_outlier_factor_ = -saved_array(state, "factors", (state["factors"].size,), 0)
         self.n_samples_fit_ = int(saved_array(state, "n_rows", (1,), 1)[0])
 
-    def _fit_working(self, data: TrainingData, record: tuple[Factors, Array, Array]) -> Working:
+    def _fit_working(self, data: TrainingData, record: tuple[Training, Array, Array]) -> Working:
         training, places, factors = record
-        details = {"k-distance": self.k_distances_[places], "lrd": self.densities_[places]}
+        details = {
+            "k-distance": self.densities_.k_distances[places],
+            "lrd": self.densities_.lrd[places],
+        }
         steps = density_working.fit_steps(self, data, training, places, factors)
         return self._fit_steps(data, density_working.conventions(self), steps, factors, details)
 

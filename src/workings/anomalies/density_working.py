@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from workings.anomalies.detector import MOST_ROWS, given_rows, oddest
+from workings.anomalies.factors import Training
 from workings.anomalies.proximity_working import (
     neighbour_conventions,
     neighbours_table,
@@ -19,7 +20,7 @@ from workings.table.encoded import Encoded
 from workings.table.training import TrainingData
 
 if TYPE_CHECKING:
-    from workings.anomalies.density import Factors, LocalOutlierFactor
+    from workings.anomalies.density import LocalOutlierFactor
 
 _ROWS_OF_A_LARGE_TABLE = 2
 
@@ -31,19 +32,20 @@ def conventions(model: "LocalOutlierFactor") -> list[str]:
         "larger of their distance and the neighbour's k-distance. Its local reachability density, "
         "lrd, is 1 over its mean reach. Its LOF is its neighbours' mean lrd over its own.",
         *neighbour_conventions(model),
-        *[
-            "Despite copies, a k-distance is at least half the distance to the (k/2)-th different row."
-        ]
+        *["A k-distance is at least half the distance to the (k/2)-th different row."]
         * bool(has_copies),
     ]
 
 
-def _factor_step(model: "LocalOutlierFactor", found: "Factors", query: int, name: str) -> Step:
-    points, distances, counts = found.circles.members(query)
-    if own := found.own[query]:
-        points, distances = np.append(query, points), np.append(0, distances)
-        counts = np.append(own, counts)
-    k_distances, densities = model.k_distances_[points], model.densities_[points]
+def _factor_step(
+    model: "LocalOutlierFactor",
+    members: tuple[Array, Array, Array],
+    lrd: float,
+    lof: float,
+    name: str,
+) -> Step:
+    points, distances, counts = members
+    k_distances, densities = (part[points] for part in model.densities_)
     reaches, size = np.maximum(distances, k_distances), counts.sum()
     columns = {
         "distance": distances,
@@ -51,7 +53,7 @@ def _factor_step(model: "LocalOutlierFactor", found: "Factors", query: int, name
         "reach": reaches,
         "its lrd": densities,
     }
-    density, factor = Number(found.densities[query]), Number(found.factors[query])
+    density, factor = Number(lrd), Number(lof)
     formulas = [
         Formula(f"lrd({name})", Number(size) / weighted_total(counts, reaches), density),
         Formula(
@@ -64,14 +66,21 @@ def _factor_step(model: "LocalOutlierFactor", found: "Factors", query: int, name
 
 
 def row_steps(model: "LocalOutlierFactor", row: Encoded, name: str) -> list[Step]:
-    found = model.factors_of(model.crowd_.points_of(model.space_.values(row)))
-    points, distances, _ = found.circles.members(0)
-    blocks = one_distance(model, row, name, points[-1], distances[-1])
-    return [Step("The distance to the last neighbour", blocks), _factor_step(model, found, 0, name)]
+    circles = model.circles_of(model.neighbours_of(row))
+    members, ((lrd,), (lof,)) = circles.members(0), model.densities_.of_new(circles)
+    blocks = one_distance(model, row, name, members[0][-1], members[1][-1])
+    return [
+        Step("The distance to the last neighbour", blocks),
+        _factor_step(model, members, lrd, lof, name),
+    ]
 
 
 def fit_steps(
-    model: "LocalOutlierFactor", data: TrainingData, found: "Factors", places: Array, factors: Array
+    model: "LocalOutlierFactor",
+    data: TrainingData,
+    training: Training,
+    places: Array,
+    factors: Array,
 ) -> list[Step]:
     """Every row of a small table, and the oddest of a large one."""
     is_small = data.n_rows <= MOST_ROWS
@@ -82,6 +91,7 @@ def fit_steps(
         if len(model.rows_with_gaps(cells)):
             steps += row_steps(model, cells, name)[1:]
         else:
-            steps.append(_factor_step(model, found, int(places[row]), name))
+            members, lrd = training.members(places[row]), model.densities_.lrd[places[row]]
+            steps.append(_factor_step(model, members, lrd, factors[row], name))
     rest = left_out(data.n_rows, len(shown), "rows' factors")
     return [*steps[:-1], Step(steps[-1].title, [*steps[-1].blocks, *rest])]

@@ -7,6 +7,7 @@ from workings.anomalies.proximity import NEIGHBOUR_RULES, NeighbourDetector
 from workings.base.parameters import one_of
 from workings.engines.anomalies.reachability import Circles
 from workings.engines.compiling import Array
+from workings.engines.distances.search import Neighbourhoods
 from workings.steps.working import Working
 from workings.table.encoded import Encoded
 from workings.table.training import TrainingData
@@ -69,16 +70,19 @@ class DistanceOutliers(NeighbourDetector):
         self._set_cutoff(data, oddness)
         return oddness
 
-    def circles_of(self, points: Array) -> tuple[Circles, Array]:
-        """Each point's nearest rows, and how much of them is taken to be the point itself."""
+    @property
+    def _rows_sought(self) -> int:
+        return self.n_neighbors_ + 1
+
+    def circles_of(self, found: Neighbourhoods) -> tuple[Circles, Array]:
+        """Each query's nearest rows, and how much of them is taken to be the query itself."""
         k, copies = self.n_neighbors_, self.crowd_.copies
-        found = self.crowd_.index.neighbourhoods(points, k + 1, copies, self._threads)
         nearest = found.starts[:-1]
         own = (found.distances[nearest] == 0) * np.minimum(copies[found.rows[nearest]], 1)
         return Circles.of(found, copies, k + own), own
 
-    def _oddness_of_points(self, points: Array) -> Array:
-        circles, own = self.circles_of(points)
+    def _oddness_among(self, found: Neighbourhoods) -> Array:
+        circles, own = self.circles_of(found)
         if self.fitted_params_["method"] == "largest":
             return circles.radii
         totals = circles.totals(np.zeros(len(circles.copies)), reaches=True)

@@ -53,7 +53,7 @@ class GaussianOutliers(Detector):
     Attributes
     ----------
     location_, scale_ : arrays of shape (n_numbers,)
-        For the columns of numbers: the mean and σ, or the midpoint of the quartiles and their range.
+        For the columns of numbers: the mean and σ, or the quartiles' midpoint and range.
     covariance_ : array of shape (n_numbers, n_numbers)
         For "mahalanobis".
     offset_ : float
@@ -127,7 +127,7 @@ class GaussianOutliers(Detector):
             )
             found[1] = np.sqrt(squares / np.where(counts > 0, counts, 1))
             return found
-        for place, column in enumerate(self.numbers_):
+        for place, column in enumerate(self.numbers_.tolist()):
             values = table.column(column).astype(float)
             (size,), (median,), (spread,) = robust_moments(values, copies, everyone, 1, [0.25])
             with np.errstate(over="ignore", invalid="ignore"):

@@ -68,7 +68,9 @@ def fit_steps(model: "GaussianOutliers", kept: Array | None) -> list[Step]:
         for name, row in zip(names, model.normal_.covariance, strict=False)
     ]
     correlations: list[Block] = [
-        Text("Each is multiplied by rows/(rows + columns), so that R always has an inverse."),
+        Text(
+            "Each is multiplied by n/(n + columns), for n distinct rows, so that R has an inverse."
+        ),
         Table(["R", *names], rows),
         *left_out(len(model.numbers_), len(names), "columns of numbers"),
     ]

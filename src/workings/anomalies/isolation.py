@@ -7,6 +7,7 @@ import numpy as np
 
 from workings.anomalies import isolation_working
 from workings.anomalies.detector import DETECTOR_RULES, Detector, given_rows
+from workings.anomalies.subsamples import block_of, draw_samples, sample_shape
 from workings.base.estimator import State
 from workings.base.parameters import FLAG, N_JOBS, RANDOM_STATE, draw_seeds, one_of, share, whole
 from workings.engines.anomalies.isolation import grow_trees, mean_path_length
@@ -23,7 +24,6 @@ from workings.table.schema import Kind
 from workings.table.training import TrainingData, unsupervised
 from workings.trees.decision_tree import DecisionTreeRegressor
 
-_USUAL_SAMPLE = 256
 _ROWS_PER_TASK, _CELLS_PER_TASK = 1 << 12, 1 << 17
 
 
@@ -112,52 +112,23 @@ class IsolationForest(Detector):
     ) -> TrainingData:
         if not self._is_resuming:
             return super()._training_data(X, y, sample_weight)
-        # The earlier trees know each level by its code.
-        data = unsupervised(self._encode(X), sample_weight)
-        table = data.table.in_schema(self.schema_)
-        return TrainingData(table, data.target, data.weights, data.n_given, data.kept)
-
-    def _sample_shape(self, n_rows: int) -> tuple[int, int]:
-        rows, columns, n_columns = self.max_samples, self.max_features, self.n_features_in_
-        if rows == "auto":
-            rows = min(_USUAL_SAMPLE, n_rows)
-        elif not isinstance(rows, int | np.integer):
-            rows = max(int(rows * n_rows), 1)
-        elif rows > n_rows:
-            warn(
-                f"max_samples is {rows:,}, but there are {n_rows:,} rows, so each tree gets those."
-            )
-        if not isinstance(columns, int | np.integer):
-            columns = max(int(columns * n_columns), 1)
-        elif columns > n_columns:
-            raise ValueError(f"max_features is {columns:,}, but X has {n_columns:,} columns.")
-        return min(rows, n_rows), columns
-
-    def _draw(self, data: TrainingData, seeds: Array) -> tuple[Array, Array]:
-        """Each tree's rows and columns."""
-        (n_rows, n_columns), all_columns = self._sample_shape(data.n_rows), self.n_features_in_
-        chances = None if data.weights is None else data.weights / data.weights.sum()
-        rows = np.empty((len(seeds), n_rows), np.int64)
-        columns = np.tile(np.arange(n_columns), (len(seeds), 1))
-        for tree, random in enumerate(map(np.random.default_rng, seeds.tolist())):
-            rows[tree] = random.choice(data.n_rows, n_rows, self.bootstrap, chances, shuffle=False)
-            if n_columns < all_columns:
-                columns[tree] = random.choice(all_columns, n_columns, replace=False)
-        return rows, columns
+        # The earlier trees know each level by its code, so the columns stay as they were.
+        return unsupervised(self._encode(X), sample_weight)
 
     def _learn(self, data: TrainingData) -> None:
         earlier = self._forest if self._is_resuming else None
         n_earlier = len(earlier.rows) if earlier else 0
         seeds = draw_seeds(self.random_state, self.n_estimators)[n_earlier:]
-        rows, columns = self._draw(data, seeds)
+        shape = sample_shape(data, self.max_samples, self.max_features)
         if earlier:
-            self._check_resuming(earlier, rows, columns)
+            self._check_resuming(earlier, shape)
+        rows, columns = draw_samples(data, shape, self.bootstrap, seeds)
         n_levels = self.schema_.level_counts(Kind.NOMINAL)
 
         def grow(batch: slice) -> Trees:
             report_progress(f"Growing tree {n_earlier + batch.start + 1}", self.verbose)
             return grow_trees(
-                *_block_of(data.table, rows[batch]), n_levels, columns[batch], seeds[batch]
+                *block_of(data.table, rows[batch]), n_levels, columns[batch], seeds[batch]
             )
 
         most_rows = min(_ROWS_PER_TASK, _CELLS_PER_TASK // len(n_levels))
@@ -172,14 +143,14 @@ class IsolationForest(Detector):
         self._forest = _Forest(joiner.finish().read_only(), drawn, columns)
         self._set_cutoff(data)
 
-    def _check_resuming(self, earlier: _Forest, rows: Array, columns: Array) -> None:
+    def _check_resuming(self, earlier: _Forest, shape: tuple[int, int]) -> None:
         if self.n_estimators < len(earlier.rows):
             raise ValueError(f"With warm_start, n_estimators must be at least {len(earlier.rows)}.")
-        if (rows.shape[1], columns.shape[1]) != (earlier.rows.shape[1], earlier.columns.shape[1]):
+        if shape != (earlier.rows.shape[1], earlier.columns.shape[1]):
             raise ValueError(
                 "With warm_start, new trees must draw as many rows and columns as before."
             )
-        if not len(rows):
+        if self.n_estimators == len(earlier.rows):
             warn("With warm_start, no trees are added unless n_estimators is raised.")
 
     def _usual_cutoff(self) -> float:
@@ -247,11 +218,3 @@ class IsolationForest(Detector):
         oddness = self.oddness_encoded(row)[0]
         steps = isolation_working.row_steps(self, row, oddness)
         return self._prediction_steps(isolation_working.CONVENTIONS, steps, oddness)
-
-
-def _block_of(table: Encoded, rows: Array) -> tuple[Array, Array]:
-    """A block that holds these rows, and where they are in it."""
-    data = table.data
-    if isinstance(data, np.ndarray) and data.dtype == np.float64 and data.flags.c_contiguous:
-        return data, rows
-    return table.take(rows.ravel()).block(), np.arange(rows.size).reshape(rows.shape)

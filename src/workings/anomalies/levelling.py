@@ -1,4 +1,4 @@
-"""Make columns comparable, so that a unit, a long tail or a rare tick is not taken for an outlier."""
+"""Make columns comparable, so that a long tail or a rare tick is not taken for an outlier."""
 
 import math
 
@@ -35,7 +35,7 @@ def _without_skew(values: Array) -> Array:
 
 
 def _scaled(values: Array, name: str) -> Array:
-    """Over the standard deviation. Wild values are pulled in for that, or one would hide the rest."""
+    """Over the standard deviation. That ignores wild values, or one would hide the rest."""
     known = values[values == values]
     with np.errstate(over="ignore", invalid="ignore"):
         low, median, high = np.quantile(known, _DECILES)

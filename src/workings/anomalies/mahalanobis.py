@@ -12,6 +12,7 @@ from scipy.special import chdtr, chdtri
 
 from workings.anomalies.quantiles import quantiles
 from workings.engines.compiling import Array
+from workings.engines.distances.duplicates import Distinct
 from workings.engines.threads import spans, stop_if_cancelled
 
 CORE, NEAR = 0.75, 0.975
@@ -66,7 +67,9 @@ def _squares(normal: Normal, rows: Array) -> Array:
     return np.concatenate([normal.terms(rows[span]).sum(axis=1) for span in blocks_of(*rows.shape)])
 
 
-def _refitted(normal: Normal, rows: Array, copies: Array, share: float, floors: Array) -> Normal:
+def _refitted(
+    normal: Normal, rows: Array, copies: Array, firsts: Array, share: float, floors: Array
+) -> Normal:
     """One step of EM, on rows that are the nearest `share` of a normal distribution."""
     width, total = len(floors), copies.sum()
     shift, products, unseen = np.zeros(width), np.zeros((width, width)), np.zeros((width, width))
@@ -78,8 +81,9 @@ def _refitted(normal: Normal, rows: Array, copies: Array, share: float, floors: 
     widening = share / chdtr(width + 2, chdtri(width, 1 - share))
     covariance = widening * (products - np.outer(shift, shift)) + unseen
     variances = np.maximum(covariance.diagonal(), floors)
-    # Weaker correlations can be inverted even if columns repeat, or outnumber the rows.
-    covariance = (covariance + covariance.T) / 2 * min(total / (total + width), 1 - 1e-6)
+    # Weaker correlations can be inverted even if columns repeat, or outnumber the distinct rows.
+    n_distinct = np.count_nonzero(copies[firsts])
+    covariance = (covariance + covariance.T) / 2 * min(n_distinct / (n_distinct + width), 1 - 1e-6)
     np.fill_diagonal(covariance, variances)
     return Normal(normal.mean + shift, covariance)
 
@@ -93,12 +97,12 @@ def fit_robustly(rows: Array, copies: Array, floors: Array) -> tuple[Normal, Arr
     normal, kept = Normal(np.zeros(width), np.eye(width)), np.zeros(len(rows), bool)
     if not width:
         return normal, ~kept
-    squares = _squares(normal, rows)
+    squares, firsts = _squares(normal, rows), Distinct.of(rows).firsts
     for _ in range(_MOST_STEPS):
         nearest = squares <= quantiles(squares, copies, CORE) * _ROUNDING + 1e-20
         if (nearest == kept).all():
             break
-        normal, kept = _refitted(normal, rows, copies * nearest, CORE, floors), nearest
+        normal, kept = _refitted(normal, rows, copies * nearest, firsts, CORE, floors), nearest
         squares = _squares(normal, rows)
     kept |= squares <= chdtri(width, 1 - NEAR)
-    return _refitted(normal, rows, copies * kept, NEAR, floors), kept
+    return _refitted(normal, rows, copies * kept, firsts, NEAR, floors), kept

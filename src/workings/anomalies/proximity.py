@@ -14,7 +14,7 @@ from workings.base.saving import saved_array
 from workings.base.space import SPACE_RULES, Space, SpaceModel
 from workings.engines.compiling import Array, frozen
 from workings.engines.distances.duplicates import Distinct
-from workings.engines.distances.search import Index
+from workings.engines.distances.search import Index, Neighbourhoods
 from workings.engines.threads import spans
 from workings.table.encoded import Encoded
 from workings.table.training import TrainingData
@@ -29,7 +29,7 @@ NEIGHBOUR_RULES = (
         "n_jobs": N_JOBS,
     }
 )
-_NEIGHBOURS_PER_BLOCK, _POSSIBLE_TIES_PER_BLOCK = 1 << 20, 1 << 25
+_CELLS_PER_BLOCK = 1 << 22
 
 
 @dataclass(frozen=True)
@@ -45,18 +45,19 @@ class Crowd:
     rows: Array  # Where the first copy of each was in the user's table.
     algorithm: str
     leaf_size: int
+    n_jobs: int | None
 
     @cached_property
     def index(self) -> Index:
         points = self.space.points_of(self.values)
-        return Index(self.space.metric, points, self.algorithm, self.leaf_size)
+        return Index(self.space.metric, points, self.algorithm, self.leaf_size, self.n_jobs)
 
     def points_of(self, values: Array) -> Array:
         """A row with no value at all is taken to be typical. Other rows keep their gaps."""
         if np.isnan(values.min()) and (is_empty := np.isnan(values).all(axis=1)).any():
             columns = range(values.shape[1])
             typical = [_typical(self.space, self.values, self.copies, at) for at in columns]
-            values = np.where(is_empty[:, None], typical, values)
+            values = np.where(np.c_[is_empty], typical, values)
         return self.space.points_of(values)
 
 
@@ -78,6 +79,10 @@ def _distinct(space: Space, values: Array) -> Distinct:
     return Distinct.of(values)
 
 
+def _first_copies(values: Array, distinct: Distinct) -> Array:
+    return values if len(distinct.firsts) == len(values) else values[distinct.firsts]
+
+
 class NeighbourDetector(Detector, SpaceModel):
     n_neighbors: int
     algorithm: str
@@ -86,7 +91,11 @@ class NeighbourDetector(Detector, SpaceModel):
     crowd_: Crowd
 
     @abstractmethod
-    def _oddness_of_points(self, points: Array) -> Array: ...
+    def _oddness_among(self, found: Neighbourhoods) -> Array: ...
+
+    @property
+    def _rows_sought(self) -> int:
+        return self.n_neighbors_
 
     def _learn_crowd(self, data: TrainingData) -> Array:
         """Returns the place of each training row in the crowd."""
@@ -98,26 +107,40 @@ class NeighbourDetector(Detector, SpaceModel):
             for at in np.flatnonzero(np.isnan(values.min(axis=0))).tolist():
                 values[np.isnan(values[:, at]), at] = _typical(self.space_, values, copies, at)
         distinct = _distinct(self.space_, values)
-        firsts = distinct.firsts
-        self._adopt(values[firsts], distinct.totals(copies), given_rows(data)[firsts])
+        rows = given_rows(data)[distinct.firsts]
+        self._adopt(_first_copies(values, distinct), distinct.totals(copies), rows)
         return distinct.positions
 
     def _adopt(self, values: Array, copies: Array, rows: Array) -> None:
         self.crowd_ = Crowd(
-            self.space_, frozen(values), copies, rows, self.algorithm, self.leaf_size
+            self.space_, frozen(values), copies, rows, self.algorithm, self.leaf_size, self._threads
         )
         self.n_neighbors_ = max(1, min(int(self.n_neighbors), int(copies.sum() + 1e-6) - 1))
 
+    def neighbours_of(self, row: Encoded) -> Neighbourhoods:
+        crowd = self.crowd_
+        point = crowd.points_of(self.space_.values(row))
+        return crowd.index.neighbourhoods(point, self._rows_sought, crowd.copies)
+
+    def _oddness_of_values(self, values: Array) -> Array:
+        crowd, distinct = self.crowd_, _distinct(self.space_, values)
+        points, oddness = (
+            crowd.points_of(_first_copies(values, distinct)),
+            np.empty(len(distinct.firsts)),
+        )
+
+        def score(picks: Array, found: Neighbourhoods) -> None:
+            oddness[picks] = self._oddness_among(found)
+
+        goal = crowd.index.goal(self._rows_sought, crowd.copies)
+        crowd.index.each_block(points, goal, score, self._threads)
+        return oddness[distinct.positions]
+
     def oddness_encoded(self, table: Encoded) -> Array:
-        parts, most = [], _NEIGHBOURS_PER_BLOCK // self.n_neighbors_
-        if not table.is_complete:  # With gaps and labels, a row may tie with much of the crowd.
-            most = min(most, max(_POSSIBLE_TIES_PER_BLOCK // len(self.crowd_.copies), 256))
-        for rows in spans(table.n_rows, most):
-            values = self.space_.values(table, rows)
-            firsts, positions = _distinct(self.space_, values)
-            values = values if len(firsts) == len(values) else values[firsts]
-            parts.append(self._oddness_of_points(self.crowd_.points_of(values))[positions])
-        return np.concatenate(parts)
+        blocks = spans(table.n_rows, _CELLS_PER_BLOCK // self.n_features_in_)
+        return np.concatenate(
+            [self._oddness_of_values(self.space_.values(table, rows)) for rows in blocks]
+        )
 
     def saved_state(self) -> State:
         crowd = self.crowd_

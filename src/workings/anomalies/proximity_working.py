@@ -46,7 +46,7 @@ def weighted_total(counts: Array, values: Array) -> Expression:
         Number(value) if count == 1 else Number(count) * value
         for count, value in zip(counts[:MOST_NEIGHBOURS], values, strict=False)
     ]
-    rest = counts[MOST_NEIGHBOURS:] @ values[MOST_NEIGHBOURS:]
+    rest = float(counts[MOST_NEIGHBOURS:] @ values[MOST_NEIGHBOURS:])
     return chain("+", [*terms, *[rest] * bool(rest or not terms)])
 
 
@@ -69,7 +69,7 @@ def distance_conventions(model: "DistanceOutliers") -> list[str]:
 def distance_steps(
     model: "DistanceOutliers", row: Encoded, name: str, oddness: float
 ) -> list[Step]:
-    circles, (own,) = model.circles_of(model.crowd_.points_of(model.space_.values(row)))
+    circles, (own,) = model.circles_of(model.neighbours_of(row))
     points, distances, counts = circles.members(0)
     if own:
         counts[distances == 0] *= 1 - own / counts[distances == 0].sum()
@@ -86,7 +86,7 @@ def distance_steps(
 
 
 def distance_fit_steps(model: "DistanceOutliers", data: TrainingData, oddness: Array) -> list[Step]:
-    row = oddness.argmax(keepdims=True)
+    row = np.array([oddness.argmax()])
     name = f"row {given_rows(data)[row[0]] + 1}"
     return space_steps(model.space_) + distance_steps(
         model, data.table.take(row), name, oddness.max()

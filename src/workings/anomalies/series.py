@@ -51,7 +51,7 @@ class _Clock:
     def rows_in(self, window: str) -> int:
         if not (parts := _WINDOW.fullmatch(window.strip().lower())):
             raise ValueError(
-                f"A window is a number of rows, or a time such as 90s, 30min, 6h, 1d or 2w, not {window!r}."
+                f"A window is rows, or a time such as 90s, 30min, 6h, 1d or 2w, not {window!r}."
             )
         if parts[2] and not self.columns:
             raise ValueError(
@@ -86,16 +86,18 @@ def _reason(model: CollectiveOutliers, table: Encoded, clock: _Clock, start: int
         for at in (start, other)
     )
     if feature >= len(design.numbers):
-        n_unlike = np.count_nonzero(differences)
-        return f"{design.names[feature]} in {own.sum():.0f} rows, against {theirs.sum():.0f} {like}; {n_unlike} differ"
+        fact = f"{design.names[feature]} in {counted(round(own.sum()), 'row')}"
+        return f"{fact}, against {theirs.sum():.0f} {like}; {np.count_nonzero(differences)} differ"
     column = int(design.numbers[feature])
     words = Phrasing.of(table.schema, column, table.column(column))
     if design.schema[column].kind == Kind.ORDINAL:
         own, theirs = own.round(), theirs.round()
     elif differences.mean() ** 2 >= _MOSTLY * (differences**2).mean():
-        return f"{words.noun} averages {words.amount(own.mean())}, against {words.amount(theirs.mean())} {like}"
+        fact = f"{words.noun} averages {words.amount(own.mean())}"
+        return f"{fact}, against {words.amount(theirs.mean())} {like}"
     at = int(np.abs(differences).argmax())
-    return f"{words.noun} is {words.amount(own[at])} at {clock.when(start + at)}, against {words.amount(theirs[at])} {like}"
+    fact = f"{words.noun} is {words.amount(own[at])} at {clock.when(start + at)}"
+    return f"{fact}, against {words.amount(theirs[at])} {like}"
 
 
 def odd_windows(frame: pl.DataFrame, window: str, most: int = 10) -> Findings:

@@ -96,7 +96,8 @@ class Windows:
 
     def highest(self, scores: Array, most: int) -> list[int]:
         """The positions of the top windows, without any that overlaps a higher one."""
-        is_free, chosen = np.ones(len(scores), bool), []
+        is_free = np.ones(len(scores), bool)
+        chosen: list[int] = []
         for window in np.argsort(-scores, kind="stable").tolist():
             if len(chosen) == most:
                 break

@@ -78,7 +78,7 @@ def _partition(growth: _Growth, span: range, node: Record, cut: float) -> int:
         value, row = values[place], rows[place]
         rows[place], rows[boundary] = rows[boundary], row
         boundary += unsigned((value <= cut) | ((value != value) & gaps_go_left))
-    return np.int64(boundary - span.start)
+    return n_left + (node.rows - n_left - n_right) * gaps_go_left
 
 
 @subroutine
