@@ -57,6 +57,12 @@ def test_clean_data_has_next_to_no_outliers(kind, n_rows):
     assert odd_rows(clean_table(kind, n_rows), most=1).n_outliers <= 1
 
 
+def test_five_rows_are_enough(outliers):
+    printed = outliers(pl.DataFrame({"size": [1, 2, 3, 4, 90]}))
+    assert "1 row is an outlier" in printed
+    assert "size 90 is high (median 3)" in printed
+
+
 def test_penguins_need_no_options(outliers):
     printed = outliers("sample:penguins")
     assert "58.0 mm bill is long for a 181 mm flipper" in printed

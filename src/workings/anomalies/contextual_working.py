@@ -34,17 +34,18 @@ def conventions(model: "ContextualOutliers") -> list[str]:
     ]
 
 
-def _group(model: "ContextualOutliers", column: int, node: int) -> str:
+def _group(model: "ContextualOutliers", column: int, node: int) -> list[str]:
+    """Its context, and below that what is usual there."""
     tree, norm = model.expectations_[column]
     place = Wording(model.schema_, "", None).place(tree, node)
     if not tree.is_leaf[node]:
-        return f"{place}: no group has this row's next label, so all the rows count"
-    text = f"{place}: {counted(norm.sizes[node], 'row')}"
+        return [place, "  no group has this row's next label, so there is no context"]
+    text = f"  {counted(norm.sizes[node], 'row')}"
     if isinstance(norm, LevelNorm):
         level, count = norm.commonest(node)
-        return f"{text}, {count:g} of them {model.schema_.describe_value(column, level)}"
+        return [place, f"{text}, {count:g} of them {model.schema_.describe_value(column, level)}"]
     centre, spread = (write_number(part[node], 3) for part in (norm.centres, norm.spreads))
-    return f"{text}, median {centre}, spread {spread}"
+    return [place, f"{text}, median {centre}, spread {spread}"]
 
 
 def fit_steps(model: "ContextualOutliers") -> list[Step]:
@@ -52,7 +53,9 @@ def fit_steps(model: "ContextualOutliers") -> list[Step]:
     for column, (tree, norm) in list(model.expectations_.items())[:_MOST_COLUMNS]:
         leaves = np.flatnonzero(tree.is_leaf)
         shown = leaves[largest(norm.sizes[leaves], _MOST_GROUPS)].tolist()
-        blocks: list[Block] = [Listing([_group(model, column, leaf) for leaf in shown])]
+        blocks: list[Block] = [
+            Listing([line for leaf in shown for line in _group(model, column, leaf)])
+        ]
         blocks += left_out(len(leaves), len(shown), "groups, the smallest")
         steps.append(Step(f"The groups for {model.schema_.name(column)}", blocks))
     rest = left_out(len(model.expectations_), len(steps), "columns that are judged")
@@ -69,7 +72,7 @@ def row_steps(model: "ContextualOutliers", row: Encoded, oddness: float) -> list
         column, group = columns[at], int(groups[at])
         name, value = model.schema_.name(column), float(row.column(column)[0])
         norm = model.expectations_[column].norm
-        blocks: list[Block] = [Text(f"The group is {_group(model, column, group)}.")]
+        blocks: list[Block] = [Listing(_group(model, column, group))]
         if value != value:
             blocks = [Text("It is missing, and is left out.")]
         elif isinstance(norm, LevelNorm):

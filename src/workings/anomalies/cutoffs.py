@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from workings.anomalies.quantiles import quantiles
+from workings.anomalies.quantiles import outer_share, quantiles
 from workings.engines.compiling import Array
 from workings.steps.blocks import Block, Formula, Text
 from workings.steps.expressions import Number, call
@@ -54,8 +54,9 @@ class Tail(NamedTuple):
 
     @classmethod
     def of(cls, scores: Array, copies: Array) -> "Tail":
-        median, upper = quantiles(scores, copies, [0.5, 0.9])
-        step, least = upper - median, _ROUNDING * abs(median)
+        beyond = outer_share(copies.sum())
+        median, upper = quantiles(scores, copies, [0.5, 1 - beyond])
+        step, least = (upper - median) / math.log(0.5 / beyond, 5), _ROUNDING * abs(median)
         if step <= least:  # Most scores are equal, so the mean excess gives the rate.
             step = 2 * np.average(np.maximum(scores - median, 0), weights=copies) * math.log(5)
         return cls(float(median), float(max(step, least)), float(copies.sum()))

@@ -88,7 +88,8 @@ class Findings:
         place = f"Row {finding.row}"
         if finding.last_row is not None:
             place = f"Rows {finding.row} to {finding.last_row}"
-        facts = [f"score {finding.score:z.2f}", "an outlier" * finding.is_outlier]
+        form = "z.2f" if finding.score < 1e6 else ".2e"
+        facts = [f"score {finding.score:{form}}", "an outlier" * finding.is_outlier]
         if len(self.opinions) > 1:
             facts.append(f"{len(finding.detectors)} of {len(self.opinions)} detectors")
         if finding.labelled_outliers and self.quality:

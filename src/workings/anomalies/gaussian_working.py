@@ -29,7 +29,8 @@ _DEFINITIONS = {
     "Q3. Quartiles are interpolated, and a missing value is left out. If Q1 = Q3, they are moved "
     "to 0.674 root mean squares either side.",
     "mahalanobis": "A row's score is its Mahalanobis distance √(zᵀR⁻¹z), where z = (x − mean)/σ "
-    "and R holds the correlations. A level adds z² under the root, and a missing value adds 1.",
+    "and R holds the correlations. A level adds z² under the root, and a missing value adds 1. "
+    "The usual cut-off is the root of χ²'s 95% point, with a degree of freedom for each column.",
 }
 
 

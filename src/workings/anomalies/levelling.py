@@ -5,15 +5,21 @@ import math
 import numpy as np
 
 from workings.anomalies.norms import SMALLEST_SPREAD, standardised
+from workings.anomalies.quantiles import outer_share
 from workings.engines.compiling import Array
 from workings.table.encoded import Encoded
 from workings.table.moments import first_extreme, too_extreme
 from workings.table.schema import Column, Kind
 
-_DECILES = [0.1, 0.5, 0.9]
 _GREATEST_SKEW = 20.0
 _ERROR_OF_LOG_SKEW = 1.9  # Over the root of the rows, for a normal column.
 _WILDEST = 3  # In interdecile ranges from the median: nearly 8σ for a normal column.
+
+
+def _deciles(known: Array) -> Array:
+    """The first, the median and the last."""
+    share = outer_share(len(known))
+    return np.quantile(known, [share, 0.5, 1 - share])
 
 
 def _without_skew(values: Array) -> Array:
@@ -23,7 +29,7 @@ def _without_skew(values: Array) -> Array:
     do not affect it.
     """
     known = values[values == values]
-    low, median, high = np.quantile(known, _DECILES)
+    low, median, high = _deciles(known)
     shorter, longer = sorted([median - low, high - median])
     skew = longer / max(shorter, longer / _GREATEST_SKEW, SMALLEST_SPREAD)
     skew /= math.exp(_ERROR_OF_LOG_SKEW / math.sqrt(len(known)))
@@ -38,7 +44,7 @@ def _scaled(values: Array, name: str) -> Array:
     """Over the standard deviation. That ignores wild values, or one would hide the rest."""
     known = values[values == values]
     with np.errstate(over="ignore", invalid="ignore"):
-        low, median, high = np.quantile(known, _DECILES)
+        low, median, high = _deciles(known)
         reach = _WILDEST * (high - low) or np.inf
         deviation = np.clip(known - median, -reach, reach).std(keepdims=True)
     if not deviation or first_extreme(deviation) is not None:

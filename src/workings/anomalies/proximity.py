@@ -79,10 +79,6 @@ def _distinct(space: Space, values: Array) -> Distinct:
     return Distinct.of(values)
 
 
-def _first_copies(values: Array, distinct: Distinct) -> Array:
-    return values if len(distinct.firsts) == len(values) else values[distinct.firsts]
-
-
 class NeighbourDetector(Detector, SpaceModel):
     n_neighbors: int
     algorithm: str
@@ -108,7 +104,7 @@ class NeighbourDetector(Detector, SpaceModel):
                 values[np.isnan(values[:, at]), at] = _typical(self.space_, values, copies, at)
         distinct = _distinct(self.space_, values)
         rows = given_rows(data)[distinct.firsts]
-        self._adopt(_first_copies(values, distinct), distinct.totals(copies), rows)
+        self._adopt(values[distinct.firsts], distinct.totals(copies), rows)
         return distinct.positions
 
     def _adopt(self, values: Array, copies: Array, rows: Array) -> None:
@@ -124,10 +120,8 @@ class NeighbourDetector(Detector, SpaceModel):
 
     def _oddness_of_values(self, values: Array) -> Array:
         crowd, distinct = self.crowd_, _distinct(self.space_, values)
-        points, oddness = (
-            crowd.points_of(_first_copies(values, distinct)),
-            np.empty(len(distinct.firsts)),
-        )
+        values = values if len(distinct.firsts) == len(values) else values[distinct.firsts]
+        points, oddness = crowd.points_of(values), np.empty(len(values))
 
         def score(picks: Array, found: Neighbourhoods) -> None:
             oddness[picks] = self._oddness_among(found)

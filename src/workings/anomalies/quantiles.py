@@ -14,6 +14,11 @@ def copies_of(data: TrainingData) -> Array:
     return data.weights / min(data.weights.mean(), 1)
 
 
+def outer_share(n_rows: float) -> float:
+    """A tenth or, of few rows, up to a quarter: so that an outlier stays beyond that quantile."""
+    return min(max(2 / max(n_rows - 1, 1), 0.1), 0.25)
+
+
 def group_quantiles(
     values: Array, copies: Array, groups: Array, n_groups: int, shares: ArrayLike
 ) -> Array:

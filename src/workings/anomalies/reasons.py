@@ -112,7 +112,8 @@ class Reasons:
         if isinstance(norm, NumberNorm):
             least = 1 if clue.context == ALONE else _LEAST_SPREAD
             norm = replace(norm, spreads=np.maximum(norm.spreads, least))
-        is_usable = (groups[rows] > 0) & (norm.sizes[groups[rows]] >= _FEWEST_ROWS)
+        fewest = 0 if clue.context == ALONE else _FEWEST_ROWS
+        is_usable = (groups[rows] > 0) & (norm.sizes[groups[rows]] >= fewest)
         return np.nan_to_num(np.abs(norm.z(values[rows], groups[rows]))) * is_usable
 
     def _strengths(self, rows: Array) -> tuple[Array, Array]:
