@@ -48,9 +48,8 @@ def _gain_blocks(table: Array, names: list[str], weights: Array, order: Array) -
     has_moved, columns = np.zeros(len(table), bool), []
     for place in [*order, None][: len(table) - 1]:
         rest, group = weights * ~has_moved, weights * has_moved
-        gains = table @ rest / np.maximum(rest.sum() - weights, 1e-300) - table @ group / (
-            group.sum() or 1
-        )
+        others = ~np.eye(len(table), dtype=bool) @ rest
+        gains = table @ rest / others - table @ group / (group.sum() or 1)
         columns.append(
             ["moved" if gone else Number(gain) for gone, gain in zip(has_moved, gains, strict=True)]
         )
