@@ -4,14 +4,17 @@ from dataclasses import replace
 
 import numpy as np
 
+from workings.base.estimator import State
 from workings.base.features import FeatureModel, design_conventions
 from workings.engines.clustering.lloyd import Cloud
 from workings.engines.compiling import Array
 from workings.table.design import Design
 from workings.table.encoded import Encoded
+from workings.table.moments import first_extreme
 from workings.table.training import TrainingData
 
 _FARTHEST = 1e150
+_FINEST_SPREAD = 1e100  # A mean over its deviation: far beyond what doubles and weights allow.
 
 
 def cloud_of(design: Design, data: TrainingData) -> tuple[Design, Cloud]:
@@ -28,6 +31,15 @@ def learn_cloud(model: FeatureModel, data: TrainingData) -> Cloud:
     """Also sets the model's design."""
     model.design_, cloud = cloud_of(model._learn_design(data), data)
     return cloud
+
+
+def restore_design(model: FeatureModel, state: State) -> Design:
+    """With only such a scaling as a fit could have learned."""
+    design = model._restore_design(state)
+    is_blurred = np.abs(design.means) / _FINEST_SPREAD > design.deviations
+    if first_extreme(design.deviations) is not None or is_blurred[design.deviations > 0].any():
+        raise ValueError("its scaling is out of range")
+    return design
 
 
 def in_original_units(design: Design, points: Array) -> Array:

@@ -11,7 +11,7 @@ from workings.base.parameters import N_JOBS, RANDOM_STATE, one_of, whole
 from workings.base.saving import saved_array
 from workings.base.space import SPACE_RULES
 from workings.clustering import split_working
-from workings.clustering.coordinates import measurable_points
+from workings.clustering.coordinates import measurable_points, restore_design
 from workings.clustering.hierarchy import Hierarchy
 from workings.clustering.model import saved_whole, warn_too_few
 from workings.engines.clustering.bisecting import Bisections, bisect
@@ -150,7 +150,7 @@ class DivisiveClustering(Hierarchy):
     def _restore_groups(self, state: State) -> int:
         if "means" not in state:
             return super()._restore_groups(state)
-        count, width = state["parents"].size, self._restore_design(state).n_features
+        count, width = state["parents"].size, restore_design(self, state).n_features
         self._bisections = Bisections(
             saved_whole(state, "parents", (count,), 0, count),
             saved_array(state, "centres", (count, 2, width)),

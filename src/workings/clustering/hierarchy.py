@@ -10,7 +10,12 @@ from workings.base.features import FeatureModel, design_steps, row_steps
 from workings.base.saving import saved_array
 from workings.base.space import Space, SpaceModel
 from workings.base.space_working import space_conventions, space_steps
-from workings.clustering.coordinates import learn_cloud, measurable_points, point_conventions
+from workings.clustering.coordinates import (
+    learn_cloud,
+    measurable_points,
+    point_conventions,
+    restore_design,
+)
 from workings.clustering.exemplars import CELLS_PER_BLOCK, Exemplars
 from workings.clustering.model import Grouping
 from workings.engines.clustering.dendrogram import as_linkage, cut, with_rows_added
@@ -122,7 +127,7 @@ class Hierarchy(ClusterMixin, Grouping, SpaceModel, FeatureModel):
         schema, n_rows = self.schema_, state["labels"].size
         if "means" in state:
             schema = self._feature_table(
-                np.empty((0, self._restore_design(state).n_features))
+                np.empty((0, restore_design(self, state).n_features))
             ).schema
         self.space_ = Space.restore(schema, state)
         self._rows = Exemplars.restore(self.space_, state, n_rows)

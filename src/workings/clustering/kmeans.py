@@ -19,6 +19,7 @@ from workings.clustering.coordinates import (
     learn_cloud,
     measurable,
     measurable_points,
+    restore_design,
 )
 from workings.clustering.model import Grouping, saved_whole, starting_rows, warn_too_few
 from workings.engines.clustering.centres import TIE, squares_to_all, squares_to_own
@@ -216,7 +217,7 @@ class KMeans(
         return self._design_state() | {key: np.array(value, float) for key, value in own.items()}
 
     def _restore_groups(self, state: State) -> int:
-        shape = self.n_clusters, self._restore_design(state).n_features
+        shape = self.n_clusters, restore_design(self, state).n_features
         self._centres = saved_array(state, "centres", shape)
         self.inertia_ = float(saved_array(state, "inertia", (), 0))
         self.n_iter_ = int(saved_whole(state, "n_iter", ()))

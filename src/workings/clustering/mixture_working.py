@@ -127,7 +127,7 @@ def _log_joint(mixture: Mixture, label: int, rows: Rows) -> Expression:
         (rows.numbers[0] - mixture.means[label])[known],
         mixture.covariances[label],
     )
-    total = call("ln", max(mixture.weights[label], 1e-300))
+    total = call("ln", max(float(f"{mixture.weights[label]:.13g}"), 1e-300))
     if len(known):
         covariance = (
             np.diag(covariance[known]) if mixture.is_diagonal else covariance[np.ix_(known, known)]
@@ -144,7 +144,7 @@ def of_prediction(model: Any, row: Encoded) -> Working:
     logs, peaks = log_joints(rows, mixture.components)
     shares, (log_total,) = shares_of(rows, mixture.components)
     shown, best = largest(shares[0], MOST_CLUSTERS), shares.argmax()
-    scores = [Number(logs[0, label] + peaks[0]) for label in shown]
+    scores = [Number(round(float(logs[0, label] + peaks[0]), 13)) for label in shown]
     rule = (
         "s = ln weight − (D² + ln|Σ| + columns·ln 2π)/2 + the log of each level's probability, "
         "where D is the Mahalanobis distance from the mean, and Σ the covariance of the "
