@@ -5,6 +5,7 @@ import importlib.util
 import multiprocessing
 import re
 import statistics
+import sys
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
@@ -17,6 +18,9 @@ from benchmarks.tables import is_real
 
 # A peer that is further behind than this in accuracy or R² is not a rival, and nor are we.
 QUALITY_MARGIN = 0.01
+# Each process starts with the slowest imports done, and nothing else.
+_PROCESSES = multiprocessing.get_context("spawn" if sys.platform == "win32" else "forkserver")
+multiprocessing.set_forkserver_preload(["benchmarks.measure", "workings.base.estimator"])
 _SMALL_TABLES = ("iris",)
 
 
@@ -57,7 +61,7 @@ def _peers(job, every_peer):
 
 
 def _in_new_process(*arguments):
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+    with ProcessPoolExecutor(1, _PROCESSES) as process:
         return process.submit(measure, *arguments).result()
 
 

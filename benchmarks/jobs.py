@@ -6,7 +6,17 @@ from importlib import import_module
 from itertools import product
 
 OURS = "workings"
-FAMILIES = ("trees", "bayes", "linear", "neural", "svm", "files")
+FAMILIES = (
+    "trees",
+    "bayes",
+    "linear",
+    "neural",
+    "svm",
+    "neighbours",
+    "clustering",
+    "anomalies",
+    "files",
+)
 
 
 @dataclass(frozen=True)

@@ -73,6 +73,11 @@ SYNTHETIC = {
     "20k×20": lambda: _classes(20_000, 20),
     "100k×20": lambda: _classes(100_000, 20),
     "50k×30, 10 classes": lambda: _classes(50_000, 30, 10),
+    "500k×3": lambda: datasets.make_classification(
+        500_000, 3, n_informative=3, n_redundant=0, random_state=0
+    ),
+    "50k×16": lambda: _classes(50_000, 16),
+    "50k×64": lambda: _classes(50_000, 64),
     "5k×500": lambda: _classes(5_000, 500),
     "friedman 50k×10": lambda: datasets.make_friedman1(50_000, noise=1, random_state=0),
     "friedman 10k×10": lambda: datasets.make_friedman1(10_000, noise=1, random_state=0),

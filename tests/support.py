@@ -15,7 +15,6 @@ from workings.steps.expressions import Number, Ratio
 from workings.steps.notation import Notation
 
 WEKA_EXAMPLES = Path("/usr/share/doc/weka/examples")
-ESTIMATORS = [cls for name in wk.__all__ if hasattr(cls := getattr(wk, name), "fit")]
 
 
 def require(is_there, what):

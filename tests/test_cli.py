@@ -76,7 +76,8 @@ def test_steps_of_every_method_in_every_format(cli, method, form, tmp_path):
     wk.load_sample("weather").with_columns(hours=pl.int_range(14) * 7 % 5 + 0.5).write_csv(table)
     target = "" if None in tasks else f"--target {'play' if 'classification' in tasks else 'hours'}"
     row = "outlook=sunny,Temperature=cool,humidity=?,windy=true,play=no,hours=2"
-    result = cli(f"steps {method} {table} {target} --row {row} --format {form}")
+    case = "--set window=3" if method == "collective-outliers" else f"--row {row}"
+    result = cli(f"steps {method} {table} {target} {case} --format {form}")
     assert (result.status, "outlook" in result.out or "cell" in result.out) == (0, True)
     assert "[U+" not in result.out.replace("{", "").replace("}", "")
 

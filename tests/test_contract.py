@@ -10,62 +10,38 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from estimators import (
+    COUNTING,
+    ESTIMATORS,
+    MOST_ROWS,
+    RANDOM,
+    SEARCHING,
+    SERIES,
+    make,
+    outputs,
+    quick,
+    target_for,
+    with_any_of,
+)
 from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
-from support import ESTIMATORS, check_formulas, mixed_table, three_classes
+from support import check_formulas, mixed_table
 
 import workings as wk
 from workings.base.estimator import Density
 
-# Their results depend on which rows are drawn, or on the order in which they come.
-RANDOM = (wk.RandomForestClassifier, wk.RandomForestRegressor, wk.Perceptron)
-_KERNEL_MACHINE = {"tol": 1e-12, "max_iter": 4000, "nu": 0.1}
-_NETWORK = {"hidden_layer_sizes": (8,), "learning_rate_init": 0.03, "max_iter": 60}
-# So that those that stop near an optimum reach it, and the slow ones are quick.
-SETTINGS = {
-    wk.SVC: _KERNEL_MACHINE,
-    wk.SVR: _KERNEL_MACHINE,
-    wk.OneClassSVM: _KERNEL_MACHINE,
-    wk.MLPClassifier: _NETWORK,
-    wk.MLPRegressor: _NETWORK,
-    wk.Lasso: {"alpha": 0.01},
-}
-# Its numbers are counts, so their size matters and dates make no sense.
-COUNTING = (wk.MultinomialNB,)
-
-# Small, hard tables leave some iterative fits unfinished, and their own tests cover that.
+# Small, hard tables draw these warnings, which each family's own tests cover.
 pytestmark = pytest.mark.filterwarnings(
-    "ignore::sklearn.exceptions.ConvergenceWarning", "ignore:.*tells apart at most"
+    "ignore::sklearn.exceptions.ConvergenceWarning",
+    "ignore:.*(tells apart at most|too empty to place|it is cut to)",
 )
 
 
-def with_any_of(model, **wanted):
-    return model.set_params(**{name: wanted[name] for name in wanted.keys() & model.get_params()})
-
-
-def make(cls, **parameters):
-    return with_any_of(
-        cls(), **{"random_state": 0, "n_estimators": 15} | SETTINGS.get(cls, {}) | parameters
-    )
-
-
-def quick(cls, **parameters):
-    """For tests of large tables, in which the quality of the fit does not matter."""
-    return make(cls, max_iter=3, **parameters)
-
-
-def target_for(model, amounts):
-    return (
-        three_classes(amounts) if is_classifier(model) else amounts if is_regressor(model) else None
-    )
-
-
-def outputs(model, X):
-    methods = "predict_proba", "decision_function", "predict", "score_samples", "transform"
-    return np.asarray(next(getattr(model, name) for name in methods if hasattr(model, name))(X))
+def some(model, X):
+    return X[:1100] if isinstance(model, SEARCHING) else X
 
 
 def assert_same(first, second):
@@ -79,7 +55,8 @@ def for_each(classes):
 every = for_each(ESTIMATORS)
 classifiers = for_each([cls for cls in ESTIMATORS if is_classifier(cls())])
 supervised = for_each([cls for cls in ESTIMATORS if is_classifier(cls()) or is_regressor(cls())])
-deterministic = for_each([cls for cls in ESTIMATORS if cls not in RANDOM])
+deterministic = for_each([cls for cls in ESTIMATORS if cls not in RANDOM + SERIES])
+row_by_row = for_each([cls for cls in ESTIMATORS if cls not in SERIES])
 
 
 @pytest.fixture
@@ -94,6 +71,9 @@ def data(model):
 
 
 def expected_failures(model):
+    if isinstance(model, SERIES):
+        checks = ("check_methods_sample_order_invariance", "check_methods_subset_invariance")
+        return dict.fromkeys(checks, "the rows are a series")
     checks = (f"check_sample_weight_equivalence_on_{kind}_data" for kind in ("dense", "sparse"))
     return dict.fromkeys(checks if isinstance(model, RANDOM) else (), "the fit is random")
 
@@ -179,7 +159,9 @@ def test_an_unseen_label_is_missing_with_one_warning(model, data):
     model.fit(X, y)
     with pytest.warns(wk.WorkingsWarning, match="'pink' in column 'colour'") as caught:
         unseen = outputs(model, X.with_columns(colour=pl.lit("pink")))
-    assert [warning.filename for warning in caught] == [__file__]
+    assert [one.filename for one in caught if "empty" not in str(one.message)] == [
+        outputs.__code__.co_filename
+    ]
     assert_same(unseen, outputs(model, X.with_columns(colour=None)))
 
 
@@ -199,13 +181,14 @@ def test_nan_and_null_are_both_missing(model, data):
     assert_same(outputs(model.fit(with_nan, y), with_nan), outputs(clone(model).fit(X, y), X))
 
 
-@every
+@row_by_row
 def test_empty_and_constant_columns_and_empty_rows_give_finite_answers(model, data):
     X, y = data
     X = X.with_columns(nothing=None, no_number=pl.lit(None, pl.Float64), same=0.1, word=pl.lit("a"))
     model.fit(X, y)
     assert np.isfinite(outputs(model, X)).all()
     assert np.isfinite(outputs(model, X.clear(2))).all()
+    with_any_of(model, n_clusters=1, n_components=1)
     assert np.isfinite(outputs(model.fit(X[:1], None if y is None else y[:1]), X[:1])).all()
 
 
@@ -228,7 +211,7 @@ def test_bad_input_names_its_cause(model, data):
         model.fit([[1], [2], ["n/a"]], None if y is None else y[:3])
 
 
-@every
+@row_by_row
 def test_a_failed_fit_leaves_the_earlier_model(model, data):
     X, y = data
     expected = outputs(model.fit(X, y), X)
@@ -283,7 +266,7 @@ def test_dates_are_used_as_time(model):
     days = np.random.default_rng(0).integers(900, size=80)
     dates = [datetime.date(1970, 1, 1) + datetime.timedelta(int(day)) for day in days]
     y, seconds = target_for(model, days / 90), days[:, None] * 86400.0
-    with_any_of(model, scale=True)
+    with_any_of(model, scale=True, metric="euclidean")
     expected = outputs(clone(model).fit(seconds, y), seconds)
     model.fit(pl.DataFrame({"day": dates}), y)
     stamps = pd.DataFrame({"day": pd.to_datetime(dates)})
@@ -300,7 +283,7 @@ def test_dates_are_used_as_time(model):
 
 @every
 def test_a_hundred_thousand_levels_take_little_memory(model):
-    X, amounts = mixed_table(120_000)
+    X, amounts = mixed_table(MOST_ROWS.get(type(model), 120_000))
     X = X.with_columns(
         colour=pl.Series(np.arange(len(X)) % 100_000).cast(pl.String).scatter([0, 1], None)
     )
@@ -309,7 +292,7 @@ def test_a_hundred_thousand_levels_take_little_memory(model):
     outputs(model.fit(*(part if part is None else part[:5000] for part in (X, y))), X[:9])
     tracemalloc.start()
     try:
-        assert np.isfinite(outputs(model.fit(X, y), X)).all()
+        assert np.isfinite(outputs(model.fit(X, y), some(model, X))).all()
         # Not a measure of thrift: one cell for each row and level would be 100 GB.
         assert tracemalloc.get_traced_memory()[1] < 1e9
     finally:
@@ -318,11 +301,12 @@ def test_a_hundred_thousand_levels_take_little_memory(model):
 
 @every
 def test_thread_count_changes_nothing(model):
-    X, amounts = mixed_table(70_000)
+    X, amounts = mixed_table(MOST_ROWS.get(type(model), 70_000))
     X = X.with_columns(pl.col("length").alias(f"copy{i}") * (i + 2) % 7 for i in range(4))
     y = target_for(model, amounts)
     one, three = (quick(type(model), n_jobs=n, n_estimators=4).fit(X, y) for n in (1, 3))
-    np.testing.assert_array_equal(outputs(one, X[:30_000]), outputs(three, X[:30_000]))
+    rows = some(model, X[:30_000])
+    np.testing.assert_array_equal(outputs(one, rows), outputs(three, rows))
     if hasattr(model, "apply"):
         np.testing.assert_array_equal(one.apply(X), three.apply(X))
 
@@ -345,7 +329,7 @@ def test_whole_weights_equal_repeated_rows(model, data):
     assert_same(outputs(model.fit(X, y, sample_weight=weights), new), expected)
 
 
-@every
+@row_by_row
 def test_a_row_does_not_depend_on_its_batch(model, data):
     X, y = data
     together = outputs(model.fit(X, y), X)
@@ -361,6 +345,10 @@ def test_predict_agrees_with_probabilities(model, data):
     new = mixed_table(400, seed=5, gaps=0.4)[0]
     probabilities = model.fit(X, y).predict_proba(new)
     assert_same(probabilities.sum(axis=1), 1)
+    if not is_classifier(model):
+        placed = (labels := model.predict(new)) >= 0
+        np.testing.assert_array_equal(labels[placed], probabilities.argmax(axis=1)[placed])
+        return
     np.testing.assert_array_equal(model.predict(new), model.classes_[probabilities.argmax(axis=1)])
     assert_same(np.exp(model.predict_log_proba(new)), probabilities)
 
@@ -377,7 +365,7 @@ def test_it_works_in_scikit_learn_and_pickles(model, data):
     assert_same(outputs(restored, X), outputs(model.fit(X, y), X))
 
 
-@every
+@row_by_row
 def test_a_saved_model_is_the_same_model(model, data, tmp_path):
     X, y = data
     wk.save(model.fit(X, y), tmp_path / "model")
@@ -398,7 +386,7 @@ def test_the_working_of_a_fit_is_that_fit(model, data):
     json.dumps(working.to_dict(), allow_nan=False)
 
 
-@every
+@row_by_row
 def test_the_working_of_a_prediction_ends_in_that_prediction(model, data):
     X, y = data
     model.fit(X, y)
@@ -412,7 +400,7 @@ def test_the_working_of_a_prediction_ends_in_that_prediction(model, data):
             assert f"= {model.predict([row])[0]}" in str(working).splitlines()[-1]
 
 
-@every
+@row_by_row
 def test_the_working_of_a_large_table_is_bounded_and_says_so(model):
     random = np.random.default_rng(0)
     X = pl.DataFrame(random.uniform(size=(3000, 60))).with_columns(
@@ -438,7 +426,7 @@ def test_one_weight_for_each_column_is_in_the_tables_order(model):
     assert model.feature_names_.tolist() == ["flag = True", "length", "count"]
 
 
-@every
+@row_by_row
 def test_a_table_that_says_nothing_is_fitted_shown_and_saved(model, tmp_path):
     X, y = [["same"]] * 60, target_for(model, np.arange(60) / 6)
     for settings in ({}, {"alpha": "auto"} if hasattr(model, "folds") else {}):

@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
+from estimators import ESTIMATORS, make, outputs, target_for
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.naive_bayes import GaussianNB
-from support import ESTIMATORS, mixed_table
-from test_contract import make, outputs, target_for
+from support import mixed_table
 
 import workings as wk
 

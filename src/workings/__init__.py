@@ -11,22 +11,39 @@ __version__ = "0.1.0"
 TYPE_CHECKING = False
 
 _MODULE_OF = {
+    "AgglomerativeClustering": "clustering.agglomerative",
     "C45Classifier": "trees.presets",
+    "ClusterOutliers": "anomalies.clusters",
+    "CollectiveOutliers": "anomalies.collective",
+    "ContextualOutliers": "anomalies.contextual",
     "DecisionTreeClassifier": "trees.decision_tree",
     "DecisionTreeRegressor": "trees.decision_tree",
+    "DistanceOutliers": "anomalies.distance",
+    "DivisiveClustering": "clustering.divisive",
     "FeatureMap": "linear.feature_map",
+    "GaussianMixture": "clustering.mixture",
+    "GaussianOutliers": "anomalies.gaussian",
     "ID3Classifier": "trees.presets",
+    "IsolationForest": "anomalies.isolation",
     "JointBayes": "bayes.joint",
     "JointDensity": "bayes.joint",
+    "KDTree": "neighbours.kd_tree",
+    "KMeans": "clustering.kmeans",
+    "KMedoids": "clustering.kmedoids",
+    "KNeighborsClassifier": "neighbours.classifier",
+    "KNeighborsRegressor": "neighbours.regressor",
+    "KernelRegression": "neighbours.kernel_regression",
     "Lasso": "linear.lasso",
     "LinearRegression": "linear.regression",
     "LinearSVC": "linear.svc",
+    "LocalOutlierFactor": "anomalies.density",
     "LogisticRegression": "linear.logistic",
     "MLPClassifier": "neural.classifier",
     "MLPRegressor": "neural.regressor",
     "MultinomialNB": "bayes.multinomial",
     "NaiveBayes": "bayes.naive",
     "NaiveDensity": "bayes.naive",
+    "NearestNeighbors": "neighbours.searching",
     "OneClassSVM": "svm.one_class",
     "Perceptron": "linear.perceptron",
     "PolynomialRegression": "linear.polynomial",
@@ -37,18 +54,31 @@ _MODULE_OF = {
     "SVR": "svm.regressor",
     "Working": "steps.working",
     "WorkingsWarning": "notices",
+    "adjusted_rand_score": "clustering.measures",
     "classification_losses": "linear.losses",
+    "cluster_distances": "clustering.measures",
+    "cluster_entropy": "clustering.measures",
     "compare": "evaluation.comparison",
     "describe": "inspection.description",
     "evaluate": "evaluation.cross_validation",
+    "linkage": "clustering.agglomerative",
     "load": "base.saving",
     "load_sample": "files.samples",
+    "purity": "clustering.measures",
     "read_table": "files.reading",
     "save": "base.saving",
+    "silhouette_score": "clustering.measures",
 }
 __all__ = list(_MODULE_OF)
 
 if TYPE_CHECKING:
+    from workings.anomalies.clusters import ClusterOutliers as ClusterOutliers
+    from workings.anomalies.collective import CollectiveOutliers as CollectiveOutliers
+    from workings.anomalies.contextual import ContextualOutliers as ContextualOutliers
+    from workings.anomalies.density import LocalOutlierFactor as LocalOutlierFactor
+    from workings.anomalies.distance import DistanceOutliers as DistanceOutliers
+    from workings.anomalies.gaussian import GaussianOutliers as GaussianOutliers
+    from workings.anomalies.isolation import IsolationForest as IsolationForest
     from workings.base.saving import load as load
     from workings.base.saving import save as save
     from workings.bayes.joint import JointBayes as JointBayes
@@ -56,6 +86,17 @@ if TYPE_CHECKING:
     from workings.bayes.multinomial import MultinomialNB as MultinomialNB
     from workings.bayes.naive import NaiveBayes as NaiveBayes
     from workings.bayes.naive import NaiveDensity as NaiveDensity
+    from workings.clustering.agglomerative import AgglomerativeClustering as AgglomerativeClustering
+    from workings.clustering.agglomerative import linkage as linkage
+    from workings.clustering.divisive import DivisiveClustering as DivisiveClustering
+    from workings.clustering.kmeans import KMeans as KMeans
+    from workings.clustering.kmedoids import KMedoids as KMedoids
+    from workings.clustering.measures import adjusted_rand_score as adjusted_rand_score
+    from workings.clustering.measures import cluster_distances as cluster_distances
+    from workings.clustering.measures import cluster_entropy as cluster_entropy
+    from workings.clustering.measures import purity as purity
+    from workings.clustering.measures import silhouette_score as silhouette_score
+    from workings.clustering.mixture import GaussianMixture as GaussianMixture
     from workings.evaluation.comparison import compare as compare
     from workings.evaluation.cross_validation import evaluate as evaluate
     from workings.files.reading import read_table as read_table
@@ -70,6 +111,11 @@ if TYPE_CHECKING:
     from workings.linear.regression import LinearRegression as LinearRegression
     from workings.linear.regression import Ridge as Ridge
     from workings.linear.svc import LinearSVC as LinearSVC
+    from workings.neighbours.classifier import KNeighborsClassifier as KNeighborsClassifier
+    from workings.neighbours.kd_tree import KDTree as KDTree
+    from workings.neighbours.kernel_regression import KernelRegression as KernelRegression
+    from workings.neighbours.regressor import KNeighborsRegressor as KNeighborsRegressor
+    from workings.neighbours.searching import NearestNeighbors as NearestNeighbors
     from workings.neural.classifier import MLPClassifier as MLPClassifier
     from workings.neural.regressor import MLPRegressor as MLPRegressor
     from workings.notices import WorkingsWarning as WorkingsWarning

@@ -145,3 +145,32 @@ def test_bad_options_name_their_cause(outliers, options, message):
 def test_units_and_adjectives_come_only_from_clear_names(name, value, phrase, adjective):
     words = Phrasing.of(Schema(1, (name,)), 0, np.array([value], float))
     assert (words.with_article(value), words.adjective(True)) == (phrase, adjective)
+
+
+def flagged(column):
+    noise = np.random.default_rng(3).uniform(size=(len(column), 2))
+    findings = odd_rows(pl.DataFrame(noise).with_columns(x=np.array(column, float)), 0, 10, True)
+    return np.flatnonzero(findings.new_columns()["is_outlier"]).tolist()
+
+
+@pytest.mark.parametrize(
+    ("usual", "wild"),
+    [
+        ([5] * 498, [5000, 5000]),
+        (list(range(42, 59)), [5000, 5200, 4900]),
+        (list(np.linspace(40, 60, 178)), [99_999] * 22),
+        ([0] * 480 + [1] * 15 + [2] * 5, []),
+        ([9.99] * 480 + [8.99, 10.99] * 10, []),
+        (list(np.random.default_rng(0).poisson(0.1, 2000)), []),
+    ],
+    ids=["two numbers", "three of twenty", "a code for unknown", "a count", "prices", "Poisson"],
+)
+def test_wild_values_cannot_hide_and_one_step_of_a_count_is_not_wild(usual, wild):
+    assert flagged(usual + wild) == list(range(len(usual), len(usual + wild)))
+
+
+def test_a_window_of_gaps_is_not_described_by_values_that_were_filled_in(outliers):
+    series = pl.Series("v", np.tile([0.0, 9, 0, -9], 50)).scatter(range(100, 112), None)
+    assert "v is missing in" in outliers(
+        pl.DataFrame({"v": series, "w": 1 + np.arange(200) % 2}), "--window", 12, "--top", 1
+    )

@@ -115,3 +115,15 @@ def test_a_files_text_cannot_command_the_terminal(command):
 )
 def test_bad_options_name_their_cause(command, options, message):
     assert message in command(f"cluster sample:weather {options}", 1)
+
+
+def test_independent_counts_are_not_real_clusters():
+    assert not segment(pl.DataFrame(np.random.default_rng(0).poisson(1, (600, 2)))).evidence.is_real
+
+
+def test_one_typo_does_not_merge_clusters():
+    X, _ = make_blobs(300, centers=[[0, 0], [10, 0], [0, 10]], random_state=0)
+    X[0, 0] = 1000
+    with pytest.warns(wk.WorkingsWarning, match="Treated as missing.*1000"):
+        sizes = segment(pl.DataFrame(X)).sizes
+    assert sorted(sizes) == pytest.approx([100] * 3, abs=1)

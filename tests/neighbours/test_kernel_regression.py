@@ -54,3 +54,14 @@ def test_what_would_overflow_is_refused():
         wk.KernelRegression().fit([[0], [1]], [0, 1]).predict([[1e200]])
     with pytest.raises(ValueError, match="'x1' is too large or small"):
         wk.KernelRegression(degree=1).fit([[0, 0], [1, 1e-200]], [0, 1])
+
+
+def test_the_default_width_suits_any_units_and_gowers_distance():
+    penguins = wk.load_sample("penguins").drop_nulls()
+    X, y = penguins.drop("body_mass_g"), penguins["body_mass_g"]
+    assert wk.evaluate(wk.KernelRegression(), X, y).score > 0.8
+    x = np.linspace(0, 6, 400)
+    assert (
+        wk.KernelRegression().fit(1e6 * x[:, None], np.sin(x)).score(1e6 * x[:, None], np.sin(x))
+        > 0.99
+    )

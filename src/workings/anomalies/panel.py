@@ -35,25 +35,28 @@ def sample_of(n_rows: int, most: int, seed: int) -> Array:
     return np.sort(np.random.default_rng(seed).choice(n_rows, min(n_rows, most), replace=False))
 
 
-def _opinion(detector: Detector, table: Encoded, rows: Array, least_step: float) -> Array:
-    """Learn from some rows, and score them all."""
+def _opinion(
+    detector: Detector, table: Encoded, rows: Array, usual: Array, least_step: float
+) -> Array:
+    """Learn from some rows, score them all, and set the cut-off by the usual ones."""
     report_progress(f"Scoring the rows with {type(detector).__name__}")
     detector.fit_encoded(unsupervised(table.take(rows), None))
     oddness = detector.oddness_encoded(table)
     if isinstance(detector, LocalOutlierFactor):
         oddness[rows] = -detector.negative_outlier_factor_
-    tail = Tail.of(oddness, np.ones(table.n_rows))
+    tail = Tail.of(oddness[usual], np.ones(len(usual)))
     return tail._replace(step=max(tail.step, least_step)).relative(oddness)
 
 
-def judge(even: Encoded, skewed: Encoded, seed: int) -> Verdict:
-    """Both tables are the same one levelled, but `skewed` keeps its long tails.
+def judge(even: Encoded, skewed: Encoded, usual: Array, seed: int) -> Verdict:
+    """Both tables are the same one levelled, but `skewed` keeps its long tails. Only the
+    `usual` rows are learned from, since many wild ones would hide each other.
 
     An outlier's score is the second highest opinion. A long tail makes no row an outlier, but a
     row far along one is still rare. So for any other row, that score is averaged with those of
-    isolation and distance on `skewed`.
+    isolation and distance on `skewed`. One vote takes it half way to the cut-off.
     """
-    rows = sample_of(even.n_rows, _MOST_ROWS_LEARNED, seed)
+    rows = usual[sample_of(len(usual), _MOST_ROWS_LEARNED, seed)]
     # Gower's distance would let no number, however wild, count for more than one label.
     k = max(len(rows) // _ROWS_PER_NEIGHBOUR, 2)
     distance = DistanceOutliers(k, method="mean", metric="euclidean", scale=False)
@@ -62,13 +65,16 @@ def judge(even: Encoded, skewed: Encoded, seed: int) -> Verdict:
     clusters = ClusterOutliers(min(8, max(len(rows) // 10, 2)), scale=False, random_state=seed)
     forest = IsolationForest(n_estimators=300, random_state=seed)
     opinions = {
-        "z-score": _opinion(GaussianOutliers("zscore"), even, np.arange(even.n_rows), _NORMAL_STEP),
-        "Mahalanobis": _opinion(GaussianOutliers(), even, rows, _NORMAL_STEP),
-        "distance": _opinion(distance, even, rows, _NORMAL_STEP),
-        "density": _opinion(density, even, rows, _FACTOR_STEP),
-        "cluster": _opinion(clusters, even, rows, _NORMAL_STEP),
-        "isolation": _opinion(forest, skewed, np.arange(even.n_rows), 0),
+        "z-score": _opinion(GaussianOutliers("zscore"), even, usual, usual, _NORMAL_STEP),
+        "Mahalanobis": _opinion(GaussianOutliers(), even, rows, usual, _NORMAL_STEP),
+        "distance": _opinion(distance, even, rows, usual, _NORMAL_STEP),
+        "density": _opinion(density, even, rows, usual, _FACTOR_STEP),
+        "cluster": _opinion(clusters, even, rows, usual, _NORMAL_STEP),
+        "isolation": _opinion(forest, skewed, usual, usual, 0),
     }
     agreed = np.sort(list(opinions.values()), axis=0)[-VOTES_NEEDED]
-    views = [agreed, opinions["isolation"], _opinion(distance, skewed, rows, _NORMAL_STEP)]
-    return Verdict(opinions, np.where(agreed > 1, agreed, np.minimum(views, 1).mean(axis=0)))
+    views = [agreed, opinions["isolation"], _opinion(distance, skewed, rows, usual, _NORMAL_STEP)]
+    has_vote = np.max(list(opinions.values()), axis=0) > 1
+    milder = np.minimum(views, 1).mean(axis=0)
+    milder[has_vote] = (1 + milder[has_vote]) / 2
+    return Verdict(opinions, np.where(agreed > 1, agreed, milder))

@@ -90,6 +90,13 @@ def _reason(model: CollectiveOutliers, table: Encoded, clock: _Clock, start: int
         return f"{fact}, against {theirs.sum():.0f} {like}; {np.count_nonzero(differences)} differ"
     column = int(design.numbers[feature])
     words = Phrasing.of(table.schema, column, table.column(column))
+    for at, whose in (
+        (start, "its rows"),
+        (other, f"the rows of the window from {clock.when(other)}"),
+    ):
+        if np.isnan(table.column(column)[at + int(np.abs(differences).argmax())]):
+            n_gaps = np.isnan(table.column(column)[at : at + length]).sum()
+            return f"{words.noun} is missing in {n_gaps:,} of {whose}"
     if design.schema[column].kind == Kind.ORDINAL:
         own, theirs = own.round(), theirs.round()
     elif differences.mean() ** 2 >= _MOSTLY * (differences**2).mean():

@@ -15,6 +15,7 @@ from workings.anomalies.norms import LevelNorm
 from workings.anomalies.panel import VOTES_NEEDED, Verdict, judge, sample_of
 from workings.anomalies.reasons import NO_REASON, Reasons, Sentences
 from workings.engines.compiling import Array
+from workings.inspection.wild import wild_cells
 from workings.notices import counted
 from workings.table.encoded import Encoded
 from workings.table.encoding import learn_table
@@ -68,7 +69,9 @@ def odd_rows(
     """The `most` oddest rows are explained and, with `explain_all`, so is every outlier."""
     table = _encoded(frame)
     even = levelled(table)
-    verdict = judge(even, levelled(table, removes_skew=False), seed)
+    is_wild = np.any([np.zeros(table.n_rows, bool), *wild_cells(table).values()], axis=0)
+    usual = np.flatnonzero(~is_wild | (is_wild.mean() > 0.5))
+    verdict = judge(even, levelled(table, removes_skew=False), usual, seed)
     reasons = Reasons(table, even, sample_of(table.n_rows, _MOST_ROWS_FOR_REASONS, seed))
     method = f"An outlier needs the votes of {VOTES_NEEDED} of {len(verdict.opinions)} detectors."
     return _findings(frame, method, verdict, reasons.of_rows, most, explain_all)

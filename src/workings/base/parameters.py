@@ -62,6 +62,8 @@ def _are_numbers(value: object) -> bool:
 
 
 def _is_finite_array(value: object) -> bool:
+    if isinstance(value, np.ndarray) and value.dtype.kind in "fiu":
+        return bool(np.isfinite(value).all())
     if not isinstance(value, list | tuple | np.ndarray):
         return False
     return all(map(FINITE.accepts, np.array(value, object).flat))

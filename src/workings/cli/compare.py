@@ -29,10 +29,10 @@ def compare(
     reading: dict[str, Any],
 ) -> None:
     """Rank models by cross-validation, and save the best."""
-    from workings.cli import inputs
+    from workings.cli import inputs, outputs
     from workings.evaluation import comparison
 
-    inputs.check_output(save, file)
+    outputs.check_output(save, file)
     lesson = inputs.read_lesson(file, reading, target, task, keep, weight)
     with progress("comparing") as report:
         result = comparison.compare(
@@ -46,7 +46,7 @@ def compare(
             progress=report,
         )
     if save is not None:
-        inputs.save_model(result.best, lesson, save)
+        inputs.save_model(result.best, lesson.habits, save)
     if as_json:
         summary = {"task": result.task, "metric": result.metric, "best": result.best_name}
         print_json(summary | {"columns": lesson.X.columns, "models": result.to_records()})

@@ -60,16 +60,6 @@ def read(file: str, options: Options) -> Reading:
         return read_file(path, replace(options, missing=[*options.missing, *SAMPLE_GAPS]))
 
 
-def check_output(path: Path | None, *inputs: str | Path) -> None:
-    """Before any long work, make sure that its result has somewhere safe to go."""
-    if path is None:
-        return
-    if path.exists() and any(Path(given).exists() and path.samefile(given) for given in inputs):
-        raise ValueError(f"{path} is an input of this command. Write to another file.")
-    if not path.resolve().parent.is_dir() or path.is_dir():
-        raise ValueError(f"{path} cannot be written: it must be a file in a folder that exists.")
-
-
 @dataclass(frozen=True)
 class Lesson:
     """What a command learns from."""
@@ -83,6 +73,10 @@ class Lesson:
 
 def column_named(name: str, names: list[str], option: str) -> str:
     return find_column(name, names, f"For {option}")
+
+
+def columns_named(texts: list[str] | None, names: list[str], option: str) -> list[str]:
+    return [column_named(name, names, option) for text in texts or () for name in split_list(text)]
 
 
 def _useful_columns(features: pl.DataFrame, keep: list[str]) -> pl.DataFrame:
@@ -151,11 +145,7 @@ def read_lesson(
     weights = None if weight is None else table[column_named(weight, table.columns, "--weight")]
     if weights is not None and (not weights.dtype.is_numeric() or weights.has_nulls()):
         raise ValueError(f"The weights in {weights.name!r} must be numbers, with none missing.")
-    kept = [
-        column_named(name, table.columns, "--keep")
-        for text in keep or ()
-        for name in split_list(text)
-    ]
+    kept = columns_named(keep, table.columns, "--keep")
     features = table.drop(column.name for column in (y, weights) if column is not None)
     kinds = Counter(kind_of(column).value for column in features)
     gaps = sum(features.null_count().row(0)) if features.width else 0
@@ -169,12 +159,24 @@ def read_lesson(
             notice(note)
         X = _useful_columns(features, kept)
         task = None if y is None else _check_target(X, y, cast("Task | None", task and str(task)))
-        if repeats := count_repeats(table.select(*X.columns, *([] if y is None else [y.name]))):
+        if y is not None and (repeats := count_repeats(table.select(*X.columns, y.name))):
             notice(
                 f"{counted(repeats, 'row is', 'rows are')} the same as an earlier row. "
                 "If those are copies, scores will be too high."
             )
     return Lesson(X, y, weights, task, found.habits)
+
+
+def features_alone(found: Reading, left_out: str | None, kept: list[str]) -> pl.DataFrame:
+    """The columns to learn from where there is no target, with notes on what was understood."""
+    table, weight = found.table, found.grid.weight_column
+    with held_notices():
+        notice(f"Read {counted(table.height, 'row')} and {counted(table.width, 'column')}.")
+        for note in found.notes:
+            notice(note)
+        if weight is not None:
+            notice("The file's row weights are left out: each row counts once.")
+        return _useful_columns(table.drop({name for name in (left_out, weight) if name}), kept)
 
 
 def _value(text: str) -> Any:
@@ -199,9 +201,9 @@ def configured(model: Any, settings: list[str] | None, seed: int) -> Any:
     return model.set_params(**values)
 
 
-def save_model(model: Any, lesson: Lesson, path: Path) -> None:
+def save_model(model: Any, habits: Habits, path: Path) -> None:
     from workings.base.saving import save
 
-    model.file_habits_ = lesson.habits
+    model.file_habits_ = habits
     save(model, path)
     notice(f"Saved the model to {path}.")

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 import workings
-from workings.cli import compare, describe, predict, steps, train
+from workings.cli import cluster, compare, describe, outliers, predict, steps, train
 from workings.cli.terminal import notice
 
 app = typer.Typer(
@@ -20,7 +20,15 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (describe.describe, compare.compare, train.train, predict.predict, steps.steps):
+for command in (
+    describe.describe,
+    compare.compare,
+    train.train,
+    predict.predict,
+    steps.steps,
+    cluster.cluster,
+    outliers.outliers,
+):
     app.command()(command)
 
 

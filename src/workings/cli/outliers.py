@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from workings.cli import arguments
-from workings.cli.terminal import held_notices, notice, print_json
+from workings.cli.terminal import print_json
 
 
 def _text(metavar: str, help: str) -> Any:
@@ -42,33 +42,22 @@ def outliers(
     """Rank the rows by how odd they are, and say why."""
     from workings.anomalies import series, survey
     from workings.anomalies.quality import Truth
-    from workings.cli import inputs
-    from workings.cli.predict import _beside
-    from workings.files.writing import output_format, write_table
-    from workings.notices import counted
+    from workings.cli import inputs, outputs
 
     if context and window is not None:
         raise ValueError("--context and --window ask for different searches. Give only one.")
     if positive is not None and label is None:
         raise ValueError("--positive needs --label.")
-    inputs.check_output(output, file)
-    is_csv = output is not None and output_format(output) in ("csv", "tsv")
+    outputs.check_table_output(output, file)
     found = inputs.read(file, inputs.reading_options(reading))
-
-    def named(option: str, texts: list[str] | None) -> list[str]:
-        names = (name for text in texts or () for name in inputs.split_list(text))
-        return [inputs.column_named(name, found.table.columns, option) for name in names]
-
-    features, truth, setting = found.table, None, named("--context", context)
+    names, truth = found.table.columns, None
+    setting = inputs.columns_named(context, names, "--context")
     if label is not None:
-        label = inputs.column_named(label, features.columns, "--label")
-        if label in setting:
+        if (label := inputs.column_named(label, names, "--label")) in setting:
             raise ValueError(f"{label!r} cannot be both the label and context.")
-        features, truth = features.drop(label), Truth.read(features[label], positive)
-    with held_notices():
-        for note in found.notes:
-            notice(note)
-        features = inputs._useful_columns(features, named("--keep", keep) + setting)
+        truth = Truth.read(found.table[label], positive)
+    kept = inputs.columns_named(keep, names, "--keep")
+    features = inputs.features_alone(found, label, kept + setting)
     if window is not None:
         findings = series.odd_windows(features, window, top)
     elif setting:
@@ -77,9 +66,7 @@ def outliers(
         findings = survey.odd_rows(features, seed, top, output is not None)
     findings = findings if truth is None else findings.judged_by(truth)
     if output is not None:
-        given = found.grid.cells if is_csv else found.table
-        write_table(_beside(given, findings.new_columns()), output)
-        notice(f"Wrote {counted(given.height, 'row')} to {output}.")
+        outputs.write_beside(found, findings.new_columns(), output)
     if as_json:
         print_json(findings.to_dict())
     else:

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 def _results(model: Any, table: "pl.DataFrame", with_probabilities: bool) -> "dict[str, Any]":
     import numpy as np
+    from sklearn.base import is_outlier_detector
 
     if with_probabilities and not hasattr(model, "predict_proba"):
         advice = " Train it with --set probability=true." * hasattr(model, "probability")
@@ -30,24 +31,19 @@ def _results(model: Any, table: "pl.DataFrame", with_probabilities: bool) -> "di
             zip(model.get_feature_names_out(), np.asarray(model.transform(table)).T, strict=True)
         )
     predictions = model.predict(table)
-    name = f"predicted_{model.target_name_}" if model._task else "prediction"
-    results = {name: predictions.tolist() if predictions.dtype == object else predictions}
+    results: dict[str, Any]
+    if model._task:
+        values = predictions.tolist() if predictions.dtype == object else predictions
+        results = {f"predicted_{model.target_name_}": values}
+    elif is_outlier_detector(model):
+        results = {"is_outlier": predictions < 0}
+    else:
+        results = {"cluster": [label if label >= 0 else None for label in predictions.tolist()]}
     if with_probabilities:
         columns = model.predict_proba(table).T
-        results |= {
-            f"p_{label}": column for label, column in zip(model.classes_, columns, strict=True)
-        }
+        labels = getattr(model, "classes_", range(len(columns)))
+        results |= {f"p_{label}": column for label, column in zip(labels, columns, strict=True)}
     return results
-
-
-def _beside(table: "pl.DataFrame", results: "dict[str, Any]") -> "pl.DataFrame":
-    import polars as pl
-
-    from workings.files.header import unused_name
-
-    for name, values in results.items():
-        table = table.with_columns(pl.Series(unused_name(name, table.columns, "_new"), values))
-    return table
 
 
 def _print_csv(table: "pl.DataFrame") -> None:
@@ -79,27 +75,21 @@ def predict(
 ) -> None:
     """Add a saved model's predictions to a table."""
     from workings.base.saving import load
-    from workings.cli import inputs
-    from workings.files.writing import output_format, write_table
-    from workings.notices import counted
+    from workings.cli import inputs, outputs
 
     if output is not None and as_json:
         raise ValueError(
             "--json prints to standard output. For a file, give -o a name that ends in .jsonl."
         )
-    inputs.check_output(output, file, model_file)
-    is_csv = not as_json and (output is None or output_format(output) in ("csv", "tsv"))
+    outputs.check_table_output(output, file, model_file)
     model = load(model_file)
     found = inputs.read(file, inputs.reading_options(reading).like(model))
     for note in found.notes:
         notice(note)
-    # CSV gets the cells as they were written. The other formats have types.
-    given = found.grid.cells if is_csv else found.table
-    table = _beside(given, _results(model, found.table, probabilities))
+    results = _results(model, found.table, probabilities)
     if output is not None:
-        write_table(table, output)
-        notice(f"Wrote {counted(table.height, 'row')} to {output}.")
+        outputs.write_beside(found, results, output)
     elif as_json:
-        print(table.write_json())
+        print(outputs.beside(found, results, is_text=False).write_json())
     else:
-        _print_csv(table)
+        _print_csv(outputs.beside(found, results, is_text=True))

@@ -26,14 +26,14 @@ def train(
     reading: dict[str, Any],
 ) -> None:
     """Fit one model on all the rows, and save it."""
-    from workings.cli import inputs
+    from workings.cli import inputs, outputs
     from workings.evaluation.catalogue import build_method, find_method
     from workings.evaluation.trial import USUAL_METRICS
     from workings.notices import counted
     from workings.steps.blocks import printable
     from workings.table.encoding import learn_table
 
-    inputs.check_output(save, file)
+    outputs.check_output(save, file)
     lesson = inputs.read_lesson(
         file, reading, target, task or find_method(method).only_task, keep, weight
     )
@@ -46,7 +46,7 @@ def train(
     if save is None:
         notice("The model was not saved. To keep it, add --save FILE.")
     else:
-        inputs.save_model(model, lesson, save)
+        inputs.save_model(model, lesson.habits, save)
     assert lesson.y is not None
     assert lesson.task is not None
     n_rows, metric = len(lesson.y.drop_nulls()), USUAL_METRICS[lesson.task]

@@ -140,6 +140,38 @@ def where_known(typing: Any, test: Any, known: Any, missing: Any) -> Lowering:
 
 
 @intrinsic
+def where_greater(typing: Any, left: Any, right: Any, if_so: Any, if_not: Any) -> Lowering:
+    """In each lane, `if_so` if left > right and otherwise `if_not`."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.select(builder.fcmp_ordered(">", args[0], args[1]), args[2], args[3])
+
+    return left(left, left, left, left), emit
+
+
+@intrinsic
+def divide(typing: Any, top: Any, bottom: Any) -> Lowering:
+    return top(top, top), lambda context, builder, _, args: builder.fdiv(*args)
+
+
+@intrinsic
+def lane_of(typing: Any, vector: Any, lane: Any) -> Lowering:
+    signature = types.float64(vector, types.intp)
+    return signature, lambda context, builder, _, args: builder.extract_element(*args)
+
+
+@intrinsic
+def lanes_below(typing: Any, left: Any, right: Any) -> Lowering:
+    """A bit for each lane in which left < right."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        bits = builder.bitcast(builder.fcmp_ordered("<", *args), ir.IntType(LANES))
+        return builder.zext(bits, INT64)
+
+    return types.int64(left, left), emit
+
+
+@intrinsic
 def take_marks(typing: Any, marks: Any, offset: Any) -> Lowering:
     """A bit for each of 64 bytes whose top bit is set. The bytes are cleared."""
 

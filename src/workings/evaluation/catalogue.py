@@ -124,12 +124,31 @@ METHODS = {
     "svm": Method(
         {"classification": "SVC", "regression": "SVR"}, {}, _fits_within(cells=1e6, rows=10_000)
     ),
+    "knn": Method(
+        {"classification": "KNeighborsClassifier", "regression": "KNeighborsRegressor"},
+        {},
+        lambda t: _is_dense(t) and (t.n_rows <= 50_000 or t.schema.n_columns <= 8),
+        lambda _: {"metric": "euclidean"},
+    ),
+    "kernel-regression": Method({"regression": "KernelRegression"}, {}, lambda _: False),
     "linear-svm": Method({"classification": "LinearSVC"}, {}, _always),
     "perceptron": Method(
         {"classification": "Perceptron"}, {}, _always, lambda _: {"average": True}
     ),
     "feature-map": Method({None: "FeatureMap"}),
     "one-class-svm": Method({None: "OneClassSVM"}),
+    "kmeans": Method({None: "KMeans"}),
+    "kmedoids": Method({None: "KMedoids"}),
+    "agglomerative": Method({None: "AgglomerativeClustering"}),
+    "divisive": Method({None: "DivisiveClustering"}),
+    "mixture": Method({None: "GaussianMixture"}),
+    "gaussian-outliers": Method({None: "GaussianOutliers"}),
+    "distance-outliers": Method({None: "DistanceOutliers"}),
+    "lof": Method({None: "LocalOutlierFactor"}, {"novelty": True}),
+    "cluster-outliers": Method({None: "ClusterOutliers"}),
+    "isolation-forest": Method({None: "IsolationForest"}),
+    "contextual-outliers": Method({None: "ContextualOutliers"}),
+    "collective-outliers": Method({None: "CollectiveOutliers"}),
     "naive-density": Method({None: "NaiveDensity"}),
     "joint-density": Method({None: "JointDensity"}),
 }

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -70,13 +70,9 @@ class ExampleModel(SpaceModel):
         self._examples = Examples(self.space_, values, *rest)
         self._prepare()
 
-    def set_params(self, **parameters: Any) -> Self:
-        """Some parameters act with no new fit, and so must be those that are saved."""
-        super().set_params(**parameters)
-        if self.__sklearn_is_fitted__():
-            changed = {name: parameters[name] for name in _USED_IN_PREDICTING & parameters.keys()}
-            self.fitted_params_ = self.fitted_params_ | changed
-        return self
+    @property
+    def _read_when_predicting(self) -> tuple[str, ...]:  # type: ignore[override]
+        return tuple(_USED_IN_PREDICTING & self._rules.keys())
 
     @property
     def n_samples_fit_(self) -> int:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from workings.base.estimator import Regressor
-from workings.base.parameters import N_JOBS, Rule, whole
+from workings.base.parameters import N_JOBS, Rule, one_of, whole
 from workings.base.space import SPACE_RULES
 from workings.engines.compiling import Array, frozen
 from workings.engines.distances.extents import extents
@@ -24,6 +24,7 @@ from workings.table.schema import Kind
 from workings.table.training import TrainingData
 
 _PAIRS_PER_TASK, _PRODUCTS_PER_TASK = 1 << 17, 1 << 25
+_SAMPLE_ROWS = 128
 _DEGREE = Rule("0 or 1", lambda value: whole(0).accepts(value) and value <= 1)
 
 
@@ -41,8 +42,9 @@ class KernelRegression(ExampleModel, Regressor):
 
     Parameters
     ----------
-    kernel_width : float
-        Kw, in the units of the distance. Gower's distances are from 0 to 1, so need a smaller one.
+    kernel_width : float or "auto", default="auto"
+        Kw, in the units of the distance. By default, a distance within which a row has about √N of
+        the N others.
     degree : 0 or 1
         0 gives the weighted mean (Nadaraya–Watson), and 1 the value of a weighted least-squares
         line (locally weighted regression). Nominal columns count only in the distance.
@@ -51,7 +53,7 @@ class KernelRegression(ExampleModel, Regressor):
 
     Attributes
     ----------
-    effective_metric_, n_samples_fit_
+    kernel_width_, effective_metric_, n_samples_fit_
 
     Examples
     --------
@@ -60,13 +62,17 @@ class KernelRegression(ExampleModel, Regressor):
     array([21.0651])
     """
 
-    _rules = SPACE_RULES | {"kernel_width": KERNEL_WIDTH, "degree": _DEGREE, "n_jobs": N_JOBS}
-    kernel_width: float
+    _rules = SPACE_RULES | {
+        "kernel_width": KERNEL_WIDTH | one_of("auto"),
+        "degree": _DEGREE,
+        "n_jobs": N_JOBS,
+    }
+    kernel_width: float | str
     degree: int
 
     def __init__(
         self,
-        kernel_width: float = 1.0,
+        kernel_width: float | str = "auto",
         *,
         degree: int = 0,
         metric: str = "auto",
@@ -90,6 +96,25 @@ class KernelRegression(ExampleModel, Regressor):
         # Where the nearest row has a gap, any value of the column will serve as an anchor.
         self._anchors = np.where(np.isnan(columns), np.nan_to_num(np.fmin.reduce(columns)), columns)
         self._row_weights = examples.row_weights
+        self._usual_width = self._width_from_sample()
+
+    def _width_from_sample(self) -> float:
+        """The sample is evenly spaced among the sorted rows, so their order does not matter."""
+        examples, metric = self._examples, self.space_.metric
+        is_given = self.space_.name == "precomputed"
+        order = np.arange(len(examples)) if is_given else np.lexsort(examples.points.T)
+        ends = self._row_weights[order].cumsum()
+        rows = order[ends.searchsorted((np.arange(_SAMPLE_ROWS) + 0.5) / _SAMPLE_ROWS * ends[-1])]
+        points = frozen(examples.points[rows])
+        distances = (
+            points[:, rows] if is_given else pairwise(metric, points, Panels.of(metric, points), 1)
+        )
+        apart = distances[(distances > 0) & (distances < np.inf)]
+        return float(np.quantile(apart, max(ends[-1], 4) ** -0.5)) if len(apart) else 1.0
+
+    @property
+    def kernel_width_(self) -> float:
+        return self._usual_width if self.kernel_width == "auto" else float(self.kernel_width)
 
     def _smoothed(self, values: Array) -> Smoothed:
         distances = pairwise(self.space_.metric, self.space_.points_of(values), self._panels, 1)
@@ -97,7 +122,7 @@ class KernelRegression(ExampleModel, Regressor):
         least = distances[np.arange(len(values)), nearest]
         if np.isinf(least).any():
             raise ValueError(TOO_FAR)
-        width = float(self.kernel_width)
+        width = self.kernel_width_
         weights = kernel_weights(distances, least, frozen(self._row_weights), width)
         fit = fit_locally(self._columns, weights, self._anchors[nearest])
         with np.errstate(over="ignore", invalid="ignore"):

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 def _working(model: "KernelRegression", steps: list[Step]) -> Working:
-    rule = RULES["gaussian"].format(width=model.kernel_width)
+    rule = RULES["gaussian"].format(width=model.kernel_width_)
     title = f"Kernel regression, by a {'local line' if len(model._inputs) else 'weighted mean'}"
     return Working(title, [*space_conventions(model.space_), rule, ROW_NUMBERS], steps)
 
@@ -40,7 +40,7 @@ def of_prediction(model: "KernelRegression", row: Encoded) -> Working:
         examples.row_weights[order],
         smoothed.weights[0, order],
         "gaussian",
-        model.kernel_width,
+        model.kernel_width_,
     )
     steps = [search_working.distance_step(examples, row, shown, distances[: len(shown)])]
     steps += weighed.steps()

@@ -20,6 +20,7 @@ _MARGIN = 0.02
 _REFERENCE_ROWS, _FEWEST_REFERENCES, _MOST_REFERENCES = 4000, 3, 19
 _WINDOW = 1 / 6  # To either side, as a share of the way from one centre to another.
 _STANDARD_ERRORS = 2
+_FEW_VALUES = 12  # The gaps between counts or ratings are not gaps between clusters.
 
 
 class Evidence(NamedTuple):
@@ -39,13 +40,15 @@ class Evidence(NamedTuple):
 def _references(
     rows: pl.DataFrame, design: Design, points: Array, seed: int
 ) -> Iterator[pl.DataFrame]:
-    """Numbers spread evenly with the same covariance, and each column of labels shuffled."""
+    """Numbers spread evenly with the same covariance. Labels, and a few numbers, are shuffled."""
     random, n_rows = np.random.default_rng(seed), len(rows)
-    _, lengths, axes = np.linalg.svd(points[:, : len(design.numbers)], full_matrices=False)
+    counts = np.array([rows.to_series(column).n_unique() for column in design.numbers.tolist()])
+    spread = np.flatnonzero(counts > min(_FEW_VALUES, n_rows / 3))
+    _, lengths, axes = np.linalg.svd(points[:, spread], full_matrices=False)
     half_widths = lengths * (3 / n_rows) ** 0.5
     for _ in range(np.clip(_REFERENCE_ROWS // n_rows, _FEWEST_REFERENCES, _MOST_REFERENCES)):
         numbers = random.uniform(-half_widths, half_widths, (n_rows, len(lengths))) @ axes
-        made = dict(zip(design.numbers.tolist(), numbers.T, strict=True))
+        made = dict(zip(design.numbers[spread].tolist(), numbers.T, strict=True))
         yield pl.DataFrame(
             {
                 str(at): made[at] if at in made else column[random.permutation(n_rows)]

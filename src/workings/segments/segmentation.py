@@ -11,7 +11,8 @@ import polars as pl
 
 from workings.clustering.emptiness import count_values, fewest_values
 from workings.engines.compiling import Array
-from workings.notices import WorkingsWarning, counted
+from workings.inspection.wild import wild_cells
+from workings.notices import WorkingsWarning, counted, listed, warn
 from workings.segments.agreement import Agreement, agreement_with
 from workings.segments.choice import MOST_CLUSTERS, Trial, judged, ranked
 from workings.segments.evidence import Evidence, weigh
@@ -21,6 +22,7 @@ from workings.table.encoded import Encoded
 from workings.table.encoding import learn_table
 
 _MOST_ROWS_TRIED = 2000
+_MOST_WILD_SHARE = 0.01  # More may be a segment.
 
 
 @dataclass(frozen=True)
@@ -78,6 +80,20 @@ def _trials(
     return ranked(trials)
 
 
+def _without_wild_cells(X: pl.DataFrame) -> pl.DataFrame:
+    """A few of those would shrink their column's other differences to nothing."""
+    for column, is_wild in wild_cells(learn_table(X)).items():
+        if len(rows := np.flatnonzero(is_wild)) <= max(len(X) * _MOST_WILD_SHARE, 1):
+            values = X.to_series(column)
+            warn(
+                "Treated as missing, since they are so far from the rest of column "
+                f"{values.name!r}: "
+                f"{listed(values.gather(rows).cast(pl.String).to_list())}. See `workings outliers`."
+            )
+            X = X.with_columns(values.clone().scatter(rows, None))
+    return X
+
+
 def segment(
     X: pl.DataFrame,
     method: str = "kmeans",
@@ -87,6 +103,7 @@ def segment(
     progress: Callable[[str, int, int], object] = lambda *_: None,
 ) -> Segmentation:
     """Cluster every row. A sample of a large table is used to choose k, and to test the result."""
+    X = _without_wild_cells(X)
     table = learn_table(X)
     tried = _rows_to_try(table, seed)
     with _quietly():

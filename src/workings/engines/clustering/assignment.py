@@ -18,8 +18,8 @@ from workings.engines.clustering.screening import (
     set_centre,
 )
 from workings.engines.compiling import Array, inline, kernel, subroutine, unsigned
-from workings.engines.distances.lanes import WIDTH
 from workings.engines.instructions import prefetch
+from workings.engines.lanes import WIDTH
 from workings.engines.references import by_reference
 from workings.engines.simd import LANES, load, splat, store
 

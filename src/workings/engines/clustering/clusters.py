@@ -12,10 +12,10 @@ import numpy as np
 
 from workings.engines.clustering.scanning import first_least
 from workings.engines.compiling import Array, inline, subroutine, unsigned
-from workings.engines.distances.lanes import WIDTH, load, store
 from workings.engines.distances.measuring import plain_keys
 from workings.engines.distances.metrics import EUCLIDEAN
 from workings.engines.instructions import prefetch
+from workings.engines.lanes import WIDTH, load, store
 
 METHODS = ("single", "complete", "average", "centroid", "ward")
 SINGLE, COMPLETE, AVERAGE, CENTROID, WARD = range(5)

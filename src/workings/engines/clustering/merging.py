@@ -21,10 +21,10 @@ from workings.engines.clustering.clusters import (
 )
 from workings.engines.clustering.scanning import change_value, play_all, tournament_size
 from workings.engines.compiling import Array, inline, kernel, subroutine, unsigned
-from workings.engines.distances.lanes import WIDTH, at_most, load, zeros
 from workings.engines.distances.metrics import EUCLIDEAN, Metric
 from workings.engines.distances.panels import Panels
 from workings.engines.instructions import trailing_zeros
+from workings.engines.lanes import WIDTH, at_most, load, zeros
 from workings.engines.references import by_reference
 from workings.engines.threads import parallel_map, spans, stop_if_cancelled
 

@@ -4,8 +4,8 @@ import numpy as np
 
 from workings.engines.clustering.centres import TIE
 from workings.engines.compiling import Array, inline, subroutine, unsigned
-from workings.engines.distances.lanes import WIDTH, at_most, load, zeros
 from workings.engines.instructions import trailing_zeros
+from workings.engines.lanes import WIDTH, at_most, load, zeros
 
 
 @subroutine

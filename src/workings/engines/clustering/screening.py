@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from workings.engines import simd
-from workings.engines.clustering.lanes import store_columns
 from workings.engines.compiling import Array, inline, subroutine, unsigned
-from workings.engines.distances.lanes import (
+from workings.engines.instructions import fma
+from workings.engines.lanes import (
     WIDTH,
     Lanes,
     filled,
@@ -22,8 +22,8 @@ from workings.engines.distances.lanes import (
     store,
     zeros,
 )
-from workings.engines.instructions import fma
-from workings.engines.svm.lanes import where_greater
+from workings.engines.simd import where_greater
+from workings.engines.singles import store_columns
 
 NEAREST, LEAD = -2, -1  # The rows of a panel that get the results.
 _GROUP = 4  # Centres that share each load of the rows.

@@ -10,13 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from workings.engines.clustering.centres import squared_distance
-from workings.engines.clustering.lanes import lanes_below
 from workings.engines.clustering.lloyd import Cloud
 from workings.engines.compiling import Array, inline, kernel, subroutine, unsigned
 from workings.engines.instructions import element, fma
 from workings.engines.references import by_reference
-from workings.engines.simd import LANES, load, splat, store
-from workings.engines.svm.lanes import where_greater
+from workings.engines.simd import LANES, lanes_below, load, splat, store, where_greater
 from workings.engines.threads import parallel_map, spans
 
 _MOST_CANDIDATES = 2 * LANES

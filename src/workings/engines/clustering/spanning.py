@@ -9,12 +9,12 @@ import numpy as np
 
 from workings.engines.clustering.centres import TIE
 from workings.engines.compiling import Array, frozen, inline, kernel, unsigned
-from workings.engines.distances.lanes import WIDTH, at_most, filled, load, smaller, store, zeros
 from workings.engines.distances.measuring import distance_of, keys_to_run
 from workings.engines.distances.metrics import Metric
 from workings.engines.distances.pairwise import rows_per_task
 from workings.engines.distances.panels import Panels, move_point
 from workings.engines.instructions import trailing_zeros
+from workings.engines.lanes import WIDTH, at_most, filled, load, smaller, store, zeros
 from workings.engines.references import by_reference
 from workings.engines.threads import spans, stop_if_cancelled
 

@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from workings.engines.compiling import Array, frozen, inline, kernel, unsigned
-from workings.engines.distances.lanes import larger, smaller
 from workings.engines.distances.measuring import distance_of
 from workings.engines.distances.metrics import TIE, Metric
 from workings.engines.instructions import element, prefetch, set_element
+from workings.engines.lanes import larger, smaller
 from workings.engines.references import by_reference
 
 SLACK = TIE**3  # Ties in a distance, once squared and rounded, are within this.

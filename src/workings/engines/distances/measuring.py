@@ -11,7 +11,19 @@ and in either direction. For example:
 """
 
 from workings.engines.compiling import Array, inline, subroutine
-from workings.engines.distances.lanes import (
+from workings.engines.distances.metrics import (
+    CHEBYSHEV,
+    COSINE,
+    EUCLIDEAN,
+    GOWER,
+    MANHATTAN,
+    MINKOWSKI,
+    PRECOMPUTED,
+    Metric,
+)
+from workings.engines.distances.panels import Panels
+from workings.engines.instructions import element, fma
+from workings.engines.lanes import (
     WIDTH,
     Lanes,
     filled,
@@ -25,18 +37,6 @@ from workings.engines.distances.lanes import (
     where_known,
     zeros,
 )
-from workings.engines.distances.metrics import (
-    CHEBYSHEV,
-    COSINE,
-    EUCLIDEAN,
-    GOWER,
-    MANHATTAN,
-    MINKOWSKI,
-    PRECOMPUTED,
-    Metric,
-)
-from workings.engines.distances.panels import Panels
-from workings.engines.instructions import element, fma
 
 _TINY = 2.0**-1022
 _MOST_MULTIPLICATIONS = 32

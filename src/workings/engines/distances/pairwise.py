@@ -4,10 +4,10 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from workings.engines.compiling import Array, frozen, kernel, unsigned
-from workings.engines.distances.lanes import WIDTH
 from workings.engines.distances.measuring import distances_to_run
 from workings.engines.distances.metrics import MINKOWSKI, Metric
 from workings.engines.distances.panels import Panels
+from workings.engines.lanes import WIDTH
 from workings.engines.references import by_reference
 from workings.engines.threads import parallel_map, spans
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from workings.engines.compiling import Array, frozen, inline, kernel
-from workings.engines.distances.lanes import WIDTH
 from workings.engines.distances.metrics import PRECOMPUTED, Metric
+from workings.engines.lanes import WIDTH
 
 _LINE_BYTES = 64
 

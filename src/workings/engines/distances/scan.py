@@ -6,11 +6,11 @@ import numpy as np
 
 from workings.engines.compiling import Array, inline, kernel, subroutine, unsigned
 from workings.engines.distances.candidates import SLACK, Candidates, Goal, keep_within, track
-from workings.engines.distances.lanes import WIDTH, at_most, load, zeros
 from workings.engines.distances.measuring import keys_to_run
 from workings.engines.distances.metrics import MINKOWSKI, Metric
 from workings.engines.distances.panels import Panels, lanes_between
 from workings.engines.instructions import element, trailing_zeros
+from workings.engines.lanes import WIDTH, at_most, load, zeros
 from workings.engines.references import by_reference
 from workings.engines.threads import stop_if_cancelled
 

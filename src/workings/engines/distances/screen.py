@@ -15,12 +15,12 @@ import numpy as np
 
 from workings.engines.compiling import Array, inline, kernel, subroutine, unsigned
 from workings.engines.distances.candidates import SLACK, Goal
-from workings.engines.distances.lanes import WIDTH, at_most, filled, load, smaller, store, zeros
 from workings.engines.distances.measuring import key_between
 from workings.engines.distances.metrics import Metric
 from workings.engines.distances.panels import aligned, lanes_between
 from workings.engines.distances.scan import Lists, limit_of, offer, tidy
 from workings.engines.instructions import fma, trailing_zeros
+from workings.engines.lanes import WIDTH, at_most, filled, load, smaller, store, zeros
 from workings.engines.references import by_reference
 from workings.engines.threads import parallel_map, spans, stop_if_cancelled
 

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from workings.engines.compiling import Array, inline, kernel, vectorised_kernel
-from workings.engines.distances.lanes import WIDTH, Lanes, load, store, where_known, zeros
 from workings.engines.distances.panels import Panels
 from workings.engines.distances.votes import gaussian
 from workings.engines.instructions import element, fma
+from workings.engines.lanes import WIDTH, Lanes, load, store, where_known, zeros
 
 _LEAST_SPREAD = 1e-11  # A direction with less variance than this share gets no slope.
 

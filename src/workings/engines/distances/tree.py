@@ -10,7 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from workings.engines.compiling import Array, Record, inline, kernel, subroutine, unsigned
-from workings.engines.distances.lanes import (
+from workings.engines.distances.metrics import Metric
+from workings.engines.distances.panels import Panels, lanes_between
+from workings.engines.instructions import element, set_element, trailing_zeros
+from workings.engines.lanes import (
     WIDTH,
     at_most,
     count_bits,
@@ -22,9 +25,6 @@ from workings.engines.distances.lanes import (
     smaller,
     zeros,
 )
-from workings.engines.distances.metrics import Metric
-from workings.engines.distances.panels import Panels, lanes_between
-from workings.engines.instructions import element, set_element, trailing_zeros
 from workings.engines.references import by_reference
 from workings.engines.threads import stop_if_cancelled
 

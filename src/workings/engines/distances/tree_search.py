@@ -8,7 +8,6 @@ import numpy as np
 
 from workings.engines.compiling import Array, frozen, inline, kernel, subroutine, unsigned
 from workings.engines.distances.candidates import SLACK, Candidates, Goal, keep_within, track
-from workings.engines.distances.lanes import WIDTH, at_most, larger, smaller, store
 from workings.engines.distances.measuring import (
     distance_of,
     is_plain,
@@ -27,6 +26,7 @@ from workings.engines.instructions import (
     set_element,
     trailing_zeros,
 )
+from workings.engines.lanes import WIDTH, at_most, larger, smaller, store
 from workings.engines.references import by_reference
 from workings.engines.threads import parallel_map, spans
 

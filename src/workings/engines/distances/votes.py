@@ -2,8 +2,8 @@
 
 from workings.engines.compiling import Array, inline, kernel, unsigned
 from workings.engines.distances.candidates import Neighbourhoods, reach
-from workings.engines.distances.lanes import smaller
 from workings.engines.elementary import exp
+from workings.engines.lanes import smaller
 
 UNIFORM, INVERSE_DISTANCE, GAUSSIAN = range(3)
 

@@ -7,7 +7,7 @@ x·z − ½‖x‖² − ½‖z‖² = −½‖x − z‖². Sums go in column o
 from workings.engines.compiling import Array, inline, subroutine, unsigned
 from workings.engines.instructions import element, fma
 from workings.engines.simd import splat
-from workings.engines.svm.lanes import add_singles, fma_singles
+from workings.engines.singles import add_singles, fma_singles
 from workings.engines.svm.panels import WIDTH, Pairing, Strip, add_multiple, load_strip, store_strip
 
 SOURCES_AT_ONCE = 6  # Their 12 vectors of sums, and the operands, fill 16 registers.

@@ -12,9 +12,8 @@ import numpy as np
 from workings.engines.compiling import Array, inline, kernel, unsigned
 from workings.engines.instructions import fma
 from workings.engines.references import by_reference
-from workings.engines.simd import LANES, load, splat, store
+from workings.engines.simd import LANES, divide, lane_of, load, splat, store, where_greater
 from workings.engines.svm.dual import Dual, gain_offset, loss_offset
-from workings.engines.svm.lanes import divide, lane_of, where_greater
 
 _LEAST_CURVATURE = 1e-12  # Stands in where rows coincide, or the kernel is not an inner product.
 _ALL_BUT_ROUNDING = 1 - 1e-13

@@ -79,13 +79,33 @@ def _copy_tree(batch: _Batch, root: int, as_shares: bool) -> bool:
 
 
 @inline
+def _next(steps: Array, cells: Array, start: int, at: int) -> int:
+    step = steps[unsigned(at)]
+    return step.child + (cells[unsigned(start + step.column)] > step.test)
+
+
+@inline
+def _step_numbers(batch: _Batch, count: int, n_steps: int) -> None:
+    """Eight rows at a time, whose places stay in registers from one step to the next."""
+    steps, cells, starts, at = batch.steps, batch.cells, batch.starts, batch.at
+    for spare in range(count, count + (-count & 7)):
+        starts[spare], at[spare] = 0, 0
+    for first in range(0, count, 8):
+        own, row = at[first:], starts[first:]
+        a, b, c, d = own[0], own[1], own[2], own[3]
+        e, f, g, h = own[4], own[5], own[6], own[7]
+        for _ in range(n_steps):
+            a, b = _next(steps, cells, row[0], a), _next(steps, cells, row[1], b)
+            c, d = _next(steps, cells, row[2], c), _next(steps, cells, row[3], d)
+            e, f = _next(steps, cells, row[4], e), _next(steps, cells, row[5], f)
+            g, h = _next(steps, cells, row[6], g), _next(steps, cells, row[7], h)
+        own[0], own[1], own[2], own[3] = a, b, c, d
+        own[4], own[5], own[6], own[7] = e, f, g, h
+
+
+@inline
 def _step_all(batch: _Batch, count: int) -> None:
     steps, cells, starts, at = batch.steps, batch.cells, batch.starts, batch.at
-    if not batch.has_levels:
-        for lane in range(count):
-            step = steps[at[lane]]
-            at[lane] = step.child + (cells[unsigned(starts[lane] + step.column)] > step.test)
-        return
     for lane in range(count):
         step = steps[at[lane]]
         value = cells[unsigned(starts[lane] + (step.column & _IS_NOMINAL - 1))]
@@ -117,11 +137,15 @@ def _find_ends(batch: _Batch, first_row: int, n_rows: int, lead: int) -> int:
         starts[lane], at[lane], places[lane] = (first_row + lane) * n_columns, 0, lane
     count, n_steps, after_lead = n_rows, lead, -1
     while count:
-        for _ in range(n_steps):
-            _step_all(batch, count)
+        if batch.has_levels:
+            for _ in range(n_steps):
+                _step_all(batch, count)
+        else:
+            _step_numbers(batch, count, n_steps)
         count, n_steps = _close_up(batch, count), _STEPS_BETWEEN_LOOKS
         after_lead = count if after_lead < 0 else after_lead
-    return max(lead + (after_lead > 0.6 * n_rows) - (after_lead < 0.4 * n_rows), 1)
+    # If every row arrived, the lead is the depth at which these trees are cut off.
+    return max(lead + (after_lead > 0.6 * n_rows) - (0 < after_lead < 0.4 * n_rows), 1)
 
 
 @kernel

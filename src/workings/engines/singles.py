@@ -1,4 +1,4 @@
-"""More operations on the vectors of `simd`."""
+"""Single-precision operations on the vectors of `simd`."""
 
 from typing import Any
 
@@ -9,16 +9,32 @@ from numba.extending import intrinsic
 from workings.engines.instructions import INT32, INT64, Lowering, address_of
 from workings.engines.simd import LANES
 
+_SINGLES = ir.VectorType(ir.FloatType(), 2 * LANES)
+
 
 @intrinsic
-def lanes_below(typing: Any, left: Any, right: Any) -> Lowering:
-    """A bit for each lane in which left < right."""
+def fma_singles(typing: Any, a: Any, b: Any, c: Any) -> Lowering:
+    """a·b + c, where the bits of each lane are two single-precision numbers."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        bits = builder.bitcast(builder.fcmp_ordered("<", *args), ir.IntType(LANES))
-        return builder.zext(bits, INT64)
+        a, b, c = (builder.bitcast(vector, _SINGLES) for vector in args)
+        total = builder.fadd(builder.fmul(a, b, flags=["contract"]), c, flags=["contract"])
+        return builder.bitcast(total, args[0].type)
 
-    return types.int64(left, left), emit
+    return a(a, a, a), emit
+
+
+@intrinsic
+def add_singles(typing: Any, vector: Any) -> Lowering:
+    """The sum of each lane's two singles, as a double."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        singles = builder.bitcast(args[0], _SINGLES)
+        masks = (ir.VectorType(INT32, LANES)(list(range(half, 2 * LANES, 2))) for half in (0, 1))
+        total = builder.fadd(*(builder.shuffle_vector(singles, singles, mask) for mask in masks))
+        return builder.fpext(total, args[0].type)
+
+    return vector(vector), emit
 
 
 @intrinsic
