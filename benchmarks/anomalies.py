@@ -54,5 +54,5 @@ _FACTOR = Model(
 
 JOBS = [
     *jobs([_FOREST], (fit, score), ("iris", "100k×20", "5k×500", "shuttle")),
-    *jobs([_FACTOR], (fit, score), ("iris", "20k×20", "5k×500", "shuttle", "letter", "500k×3")),
+    *jobs([_FACTOR], (fit, score), ("iris", "20k×20", "5k×500", "shuttle", "letter")),
 ]

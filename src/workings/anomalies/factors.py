@@ -53,7 +53,7 @@ def learn_factors(crowd: Crowd, k: int) -> Training:
     k_distances, sizes, lrd, factors = np.empty((4, len(copies)))
 
     def draw_circles(picks: Array, found: Neighbourhoods) -> None:
-        circles = Circles.of(Neighbourhoods(*map(np.copy, found)), copies, k - own[picks])
+        circles = Circles.of(found, copies, k - own[picks])
         k_distances[picks], sizes[picks] = circles.radii, circles.sizes + own[picks]
         if (own[picks] > k / 2).any():  # Copies alone must not make a density infinite.
             halfway = Circles.of(found, copies, np.full(len(picks), k / 2)).radii

@@ -24,7 +24,9 @@ class Circles(NamedTuple):
     @classmethod
     def of(cls, found: Neighbourhoods, copies: Array, places: Array) -> "Circles":
         """A query gets its number of `places`, or all the rows found if they are fewer."""
-        circles = cls(*map(frozen, (*found, copies)), *np.zeros((3, len(places))))
+        # Copies, since the search may use its buffers again.
+        kept = found.starts.copy(), found.distances.copy(), found.rows.astype(np.int32)
+        circles = cls(*map(frozen, (*kept, copies)), *np.zeros((3, len(places))))
         _draw(circles, frozen(places, np.float64))
         return circles
 
