@@ -11,7 +11,12 @@ from workings.base.estimator import State
 from workings.base.features import SCALE, FeatureModel
 from workings.base.parameters import N_JOBS, RANDOM_STATE, number, whole
 from workings.base.saving import saved_array
-from workings.clustering.coordinates import in_original_units, learn_cloud, measurable_points
+from workings.clustering.coordinates import (
+    in_original_units,
+    learn_cloud,
+    measurable_points,
+    restore_design,
+)
 from workings.clustering.kmeans import draw_rows
 from workings.engines.clustering.lloyd import run_lloyd
 from workings.engines.compiling import Array
@@ -134,7 +139,7 @@ class ClusterOutliers(Detector, FeatureModel):
         return own | self._design_state() | self._cutoff_state()
 
     def restore_state(self, state: State) -> None:
-        k, n_features = max(state["sizes"].size, 1), self._restore_design(state).n_features
+        k, n_features = max(state["sizes"].size, 1), restore_design(self, state).n_features
         self._adopt(
             saved_array(state, "centres", (k, n_features)), saved_array(state, "sizes", (k,), 0)
         )

@@ -14,7 +14,7 @@ from workings.base.estimator import State
 from workings.base.features import SCALE, FeatureModel
 from workings.base.parameters import N_JOBS, whole
 from workings.base.saving import saved_array
-from workings.clustering.coordinates import measurable_points
+from workings.clustering.coordinates import measurable_points, restore_design
 from workings.engines.compiling import Array
 from workings.engines.distances.search import Nearest
 from workings.notices import counted
@@ -167,7 +167,7 @@ class CollectiveOutliers(Detector, FeatureModel):
         return own | self._design_state() | self._cutoff_state()
 
     def restore_state(self, state: State) -> None:
-        width = max(self._restore_design(state).n_features, 1)
+        width = max(restore_design(self, state).n_features, 1)
         shape = max(state["series"].size // width, 3 * self.window), width
         self.windows_ = Windows(saved_array(state, "series", shape), int(self.window))
         self.window_scores_ = saved_array(state, "scores", self.windows_.starts.shape, 0)
