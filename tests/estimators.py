@@ -56,7 +56,6 @@ _SETTINGS = {
     wk.GaussianMixture: {"n_components": 2},
     wk.KMeans: {"n_clusters": 2},
     wk.KMedoids: {"n_clusters": 2},
-    wk.ClusterOutliers: {"n_clusters": 2},
     wk.CollectiveOutliers: {"window": 3},
     wk.LocalOutlierFactor: {"novelty": True},
 }

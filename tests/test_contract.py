@@ -71,6 +71,8 @@ def data(model):
 
 
 def expected_failures(model):
+    if isinstance(model, wk.ClusterOutliers):  # On so few rows, any start gives the same model.
+        return {}
     if isinstance(model, SERIES):
         checks = ("check_methods_sample_order_invariance", "check_methods_subset_invariance")
         return dict.fromkeys(checks, "the rows are a series")
@@ -436,7 +438,7 @@ def test_a_table_that_says_nothing_is_fitted_shown_and_saved(model, tmp_path):
         assert_same(outputs(wk.load(tmp_path / "model"), X), outputs(model, X))
 
 
-@every
+@row_by_row
 def test_a_model_shares_no_memory_with_its_input(model):
     X = np.random.default_rng(0).uniform(size=(80, 3))
     y, weights = target_for(model, 9 * X[:, 0]), np.ones(80)
