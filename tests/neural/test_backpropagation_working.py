@@ -77,7 +77,7 @@ def test_the_first_step_shown_is_the_one_that_the_fit_took():
     model = wk.MLPRegressor(max_iter=1, dropout=0.5, random_state=0, warm_start=True)
     for _ in range(2):
         working = model.show_fit(X, amounts)
-        assert formula(working, "w(length → h2)").result.value == model.coefs_[0][1, 1]
+        assert formula(working, "w(colour = green → h2)").result.value == model.coefs_[0][1, 1]
 
 
 def test_rows_are_numbered_as_given():
