@@ -244,3 +244,19 @@ def test_importing_and_help_load_no_heavy_library():
         subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout
         == "set()\n"
     )
+
+
+@pytest.mark.parametrize(
+    ("model", "expected"),
+    [
+        (wk.FeatureMap(), "outlook = sunny"),
+        (wk.IsolationForest(), "is_outlier"),
+        (wk.KMeans(2), "cluster"),
+        (wk.NearestNeighbors(), "predicts nothing"),
+    ],
+    ids=str,
+)
+def test_predict_with_a_model_that_has_no_target(cli, tmp_path, model, expected):
+    wk.save(model.fit(wk.load_sample("weather")), tmp_path / "model")
+    result = cli(f"predict {tmp_path / 'model'} sample:weather")
+    assert expected in (result.out or result.err).splitlines()[0]

@@ -115,3 +115,8 @@ def test_centres_are_in_the_original_units(penguins):
 def test_a_bad_start_names_its_cause(options, message):
     with pytest.raises(ValueError, match=message):
         wk.KMeans(**{"n_clusters": 2} | options).fit(PRESSURES)
+
+
+def test_centres_are_in_the_tables_order():
+    model = wk.KMeans(1).fit({"flag": [True, False, True, True], "x": [100, 101, 102, 105]})
+    np.testing.assert_allclose(model.cluster_centers_, [[0.75, 102]])

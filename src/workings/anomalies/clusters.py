@@ -65,6 +65,7 @@ class ClusterOutliers(Detector, FeatureModel):
     """
 
     _title = "Cluster outliers"
+    _in_column_order = True
     _rules = DETECTOR_RULES | {
         "n_clusters": whole(1),
         "small_share": number(0, 0.5, "[]"),
@@ -119,7 +120,7 @@ class ClusterOutliers(Detector, FeatureModel):
         if table.is_complete:
             return points
         gaps = np.zeros(points.shape, bool)
-        gaps[:, : len(design.numbers)] = np.isnan(table.block(columns=design.numbers))
+        gaps[:, design.number_features] = np.isnan(table.block(columns=design.numbers))
         return np.where(gaps & ~gaps.all(axis=1, keepdims=True), np.nan, points)
 
     def distances_of(self, table: Encoded) -> Array:

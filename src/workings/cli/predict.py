@@ -27,6 +27,8 @@ def _results(model: Any, table: "pl.DataFrame", with_probabilities: bool) -> "di
     if not hasattr(model, "predict"):
         if hasattr(model, "score_samples"):
             return {"log_density": model.score_samples(table)}
+        if not hasattr(model, "transform"):
+            raise ValueError(f"This {type(model).__name__} predicts nothing. Use it from Python.")
         return dict(
             zip(model.get_feature_names_out(), np.asarray(model.transform(table)).T, strict=True)
         )

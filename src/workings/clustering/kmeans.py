@@ -90,6 +90,7 @@ class KMeans(
     ([0, 0, 1, 1], [[1.5], [10.0]])
     """
 
+    _in_column_order = True
     _rules = {  # noqa: RUF012
         "n_clusters": whole(1),
         "init": one_of("k-means++", "random") | ARRAY,
