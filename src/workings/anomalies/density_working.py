@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from workings.anomalies.detector import MOST_ROWS, given_rows, oddest
+from workings.anomalies.detector import MOST_ROWS, oddest
 from workings.anomalies.factors import Training
 from workings.anomalies.proximity_working import (
     neighbour_conventions,
@@ -87,7 +87,7 @@ def fit_steps(
     shown = range(data.n_rows) if is_small else oddest(factors, _ROWS_OF_A_LARGE_TABLE)
     steps = space_steps(model.space_)
     for row in shown:
-        name, cells = f"row {given_rows(data)[row] + 1}", data.table.take(np.array([row]))
+        name, cells = f"row {data.row_numbers[row]}", data.table.take(np.array([row]))
         if len(model.rows_with_gaps(cells)):
             steps += row_steps(model, cells, name)[1:]
         else:

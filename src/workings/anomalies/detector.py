@@ -84,7 +84,7 @@ class Detector(OutlierDetector):
     ) -> Working:
         """A fit's working: the detector's own steps, the cut-off, and the oddest rows."""
         columns = (details or {}) | {self._symbol: oddness}
-        is_outlier, numbers = oddness > -self.offset_, given_rows(data) + 1
+        is_outlier, numbers = oddness > -self.offset_, data.row_numbers
         rows: list[list[Cell]] = [
             [
                 Number(numbers[row]),
@@ -129,11 +129,6 @@ class Detector(OutlierDetector):
 
 def cell_of(value: Any) -> Cell:
     return value if isinstance(value, str) else Number(value)
-
-
-def given_rows(data: TrainingData) -> Array:
-    """Where each training row was in the table that the user gave."""
-    return np.arange(data.n_rows) if data.kept is None else data.kept
 
 
 def oddest(oddness: Array, most: int) -> list[int]:

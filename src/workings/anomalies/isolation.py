@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from workings.anomalies import isolation_working
-from workings.anomalies.detector import DETECTOR_RULES, Detector, given_rows
+from workings.anomalies.detector import DETECTOR_RULES, Detector
 from workings.anomalies.subsamples import block_of, draw_samples, sample_shape
 from workings.base.estimator import State
 from workings.base.parameters import FLAG, N_JOBS, RANDOM_STATE, draw_seeds, one_of, share, whole
@@ -137,7 +137,7 @@ class IsolationForest(Detector):
         if earlier:
             joiner.add(earlier.trees)
         parallel_reduce(grow, batches, joiner.add, self._threads)
-        drawn = rows if data.kept is None else given_rows(data)[rows]
+        drawn = data.given(rows)
         if earlier:
             drawn, columns = np.vstack([earlier.rows, drawn]), np.vstack([earlier.columns, columns])
         self._forest = _Forest(joiner.finish().read_only(), drawn, columns)

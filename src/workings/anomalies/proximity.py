@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from workings.anomalies.detector import DETECTOR_RULES, Detector, given_rows
+from workings.anomalies.detector import DETECTOR_RULES, Detector
 from workings.anomalies.quantiles import copies_of, quantiles
 from workings.base.estimator import State
 from workings.base.parameters import N_JOBS, one_of, whole
@@ -103,7 +103,7 @@ class NeighbourDetector(Detector, SpaceModel):
             for at in np.flatnonzero(np.isnan(values.min(axis=0))).tolist():
                 values[np.isnan(values[:, at]), at] = _typical(self.space_, values, copies, at)
         distinct = _distinct(self.space_, values)
-        rows = given_rows(data)[distinct.firsts]
+        rows = data.given(distinct.firsts)
         self._adopt(values[distinct.firsts], distinct.totals(copies), rows)
         return distinct.positions
 

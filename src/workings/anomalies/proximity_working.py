@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from workings.anomalies.detector import given_rows
 from workings.anomalies.proximity import NeighbourDetector
 from workings.base.space_working import distance_blocks, space_conventions, space_steps
 from workings.engines.compiling import Array
@@ -87,7 +86,7 @@ def distance_steps(
 
 def distance_fit_steps(model: "DistanceOutliers", data: TrainingData, oddness: Array) -> list[Step]:
     row = np.array([oddness.argmax()])
-    name = f"row {given_rows(data)[row[0]] + 1}"
+    name = f"row {data.row_numbers[row[0]]}"
     return space_steps(model.space_) + distance_steps(
         model, data.table.take(row), name, oddness.max()
     )

@@ -129,9 +129,8 @@ class Estimator(BaseEstimator, ABC):
 
     @property
     def parameters_in_use(self) -> dict[str, Any]:
-        return self.fitted_params_ | {
-            name: getattr(self, name) for name in self._read_when_predicting
-        }
+        live = self.fitted_params_.keys() & self._read_when_predicting
+        return self.fitted_params_ | {name: getattr(self, name) for name in live}
 
     @property
     def _threads(self) -> int | None:

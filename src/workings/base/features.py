@@ -22,6 +22,13 @@ SCALE = FLAG | one_of("auto")
 MOST_FEATURES_SHOWN = 16
 
 
+def needs_scaling(scale: bool | str, schema: Schema) -> bool:
+    """By "auto", only if the columns have no common unit."""
+    if scale == "auto":
+        return any(column.kind != Kind.EMPTY for column in schema.special.values())
+    return bool(scale)
+
+
 class FeatureModel(Estimator):
     """Call `_learn_design` first when fitting, and `_restore_design` first when loading."""
 
@@ -32,16 +39,13 @@ class FeatureModel(Estimator):
     scale: bool | str = False
     design_: Design
 
-    def _scales(self, schema: Schema) -> bool:
-        """By "auto", only if the columns have no common unit."""
-        if self.scale == "auto":
-            return any(column.kind != Kind.EMPTY for column in schema.special.values())
-        return bool(self.scale)
-
     def _learn_design(self, data: TrainingData, **options: Any) -> Design:
         """The options are those of `Design.learn`."""
         schema = data.table.schema
-        options = {"scale": self._scales(schema), "most_levels": self._most_levels} | options
+        options = {
+            "scale": needs_scaling(self.scale, schema),
+            "most_levels": self._most_levels,
+        } | options
         self.design_ = Design.learn(
             data.table,
             data.weights,

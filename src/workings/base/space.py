@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from workings.base.estimator import Estimator, State
-from workings.base.features import SCALE
+from workings.base.features import SCALE, needs_scaling
 from workings.base.parameters import number, one_of
 from workings.base.saving import saved_array
 from workings.engines.compiling import Array, frozen
@@ -79,14 +79,13 @@ class Space:
         columns = _rows_as_columns(data) if metric == "precomputed" else _known_columns(schema)
         values = frozen(table.block(EVERY_ROW, columns))
         ranges, has_gaps = extents(values)
-        is_mixed = any(column.kind != Kind.EMPTY for column in schema.special.values())
         name = _ALIASES.get(metric, metric)
         has_labels = any(column.has_levels for column in schema.special.values())
         if metric == "auto" and p == 2 and (has_labels or has_gaps):
             name = "gower"
         elif metric in ("auto", "minkowski"):
             name = _NAME_OF_POWER.get(p, "minkowski")
-        is_scaled = metric == "seuclidean" or (is_mixed if scale == "auto" else bool(scale))
+        is_scaled = metric == "seuclidean" or needs_scaling(scale, schema)
         is_scaled &= name not in ("gower", "hamming", "precomputed")
         _check_sizes(schema, name, columns, ranges, is_scaled)
         means, deviations = np.zeros(len(columns)), np.ones(len(columns))
@@ -197,7 +196,7 @@ def _rows_as_columns(data: TrainingData) -> Array:
             "Precomputed distances must be a square matrix of numbers, but X has shape "
             f"({data.n_given}, {data.table.schema.n_columns})."
         )
-    return np.arange(data.n_rows) if data.kept is None else data.kept
+    return data.given_positions
 
 
 def _check_sizes(schema: Schema, name: str, columns: Array, ranges: Array, is_scaled: bool) -> None:

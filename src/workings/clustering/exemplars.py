@@ -8,7 +8,7 @@ import numpy as np
 from workings.base.estimator import State
 from workings.base.space import Space
 from workings.base.space_working import distance_blocks
-from workings.clustering.model import given_positions, saved_whole
+from workings.clustering.model import saved_whole
 from workings.clustering.working import MOST_CLUSTERS
 from workings.engines.compiling import Array
 from workings.engines.distances.metrics import TIE
@@ -35,7 +35,7 @@ class Exemplars:
         values = np.empty((len(rows), 0))
         if space.name != "precomputed":
             values = space.values(data.table.take(rows))
-        return cls(space, values, given_positions(data)[rows], labels)
+        return cls(space, values, data.given(rows), labels)
 
     @cached_property
     def _panels(self) -> Panels:

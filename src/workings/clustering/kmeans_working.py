@@ -15,7 +15,6 @@ from workings.clustering.working import (
     by_cluster_table,
     fit_title,
     members_table,
-    row_numbers,
     sum_of,
 )
 from workings.engines.clustering.centres import squares_to_all, squares_to_own
@@ -131,7 +130,7 @@ def _result_step(model: Any, record: Record, numbers: Array) -> Step:
 
 
 def of_fit(model: Any, data: TrainingData, record: Record) -> Working:
-    design, numbers = model.design_, row_numbers(data)
+    design, numbers = model.design_, data.row_numbers
     steps = [*design_steps(design), _start_step(model, record, numbers)]
     for index in range(len(record.run.trail) - 1):
         steps += _round_steps(design.names, record, numbers, index)

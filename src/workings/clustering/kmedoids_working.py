@@ -11,7 +11,6 @@ from workings.clustering.working import (
     assignment_table,
     fit_title,
     members_table,
-    row_numbers,
     row_set,
     sum_of,
 )
@@ -58,7 +57,7 @@ class _Replay:
 
     def __init__(self, model: Any, data: TrainingData, record: Record) -> None:
         self.metric, self.points, self.rows = model.space_.metric, record.points, record.search.rows
-        self.numbers, start = row_numbers(data)[self.rows], record.search.start
+        self.numbers, start = data.row_numbers[self.rows], record.search.start
         self.is_weighted = data.weights is not None
         self.medoids = Medoids(start, self.distances(start), record.weights[self.rows], None)
 
@@ -128,7 +127,7 @@ def _start_step(record: Record, replay: _Replay) -> Step:
 
 
 def _result_step(model: Any, data: TrainingData, labels: Array, record: Record) -> Step:
-    numbers, metric = row_numbers(data), model.space_.metric
+    numbers, metric = data.row_numbers, model.space_.metric
     headings = [f"to row {number}" for number in model.medoid_indices_ + 1]
     panels = Panels.of(metric, record.points, record.search.medoids)
     first = pairwise(metric, record.points[:MOST_ROWS], panels)

@@ -9,7 +9,6 @@ from workings.clustering.working import (
     distance_table,
     fit_title,
     members_table,
-    row_numbers,
     row_set,
 )
 from workings.engines.clustering.centres import squares_to_all
@@ -85,7 +84,7 @@ def _merge_blocks(
 
 
 def of_fit(model: Any, data: TrainingData, labels: Array, points: Array, matrix: Array) -> Working:
-    n_rows, numbers, steps = data.n_rows, row_numbers(data), model._distance_steps()
+    n_rows, numbers, steps = data.n_rows, data.row_numbers, model._distance_steps()
     n_shown = n_rows if n_rows <= _MOST_ROWS else _MOST_CLUSTERS
     finest = cut(matrix, n_shown)
     tables = _Tables(model, data, points, finest)

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from workings.base.features import needs_scaling
 from workings.clustering.coordinates import cloud_of, in_feature_units
 from workings.clustering.kmeans import draw_rows
 from workings.clustering.mixture_columns import level_priors, rows_of
@@ -33,7 +34,7 @@ class Fitting:
     def __init__(self, model: Any, data: TrainingData, design: Design | None) -> None:
         self.model, self.weights, self.n_jobs = model, data.weights, model._threads
         if design is None:
-            scale = model._scales(data.table.schema)
+            scale = needs_scaling(model.scale, data.table.schema)
             design = Design.learn(
                 data.table,
                 data.weights,

@@ -15,7 +15,6 @@ from workings.clustering.working import (
     by_cluster_table,
     fit_title,
     members_table,
-    row_numbers,
     sum_of,
 )
 from workings.engines.clustering.expectation import Rows, log_joints, shares_of
@@ -88,7 +87,7 @@ def _em_steps(
 ) -> list[Step]:
     shares = shares_of(rows.part(slice(MOST_ROWS)), before.components)[0]
     headings = [f"P({label} | row)" for label in range(len(before.weights))]
-    table = assignment_table(row_numbers(data), headings, shares.round(12), shares.argmax(axis=1))
+    table = assignment_table(data.row_numbers, headings, shares.round(12), shares.argmax(axis=1))
     blocks = _parameter_blocks(model, after)
     if data.n_rows <= MOST_TERMS and after.means.size <= _MOST_MEANS and not rows.has_gaps:
         weighted = shares if data.weights is None else shares * data.weights[:, None]
@@ -114,7 +113,7 @@ def of_fit(
         Table(["before step", "mean log-likelihood"], climb),
         Text(f"It ended after {counted(len(heights), 'step')}, when {reason}."),
         *_parameter_blocks(model, model._mixture),
-        *members_table(row_numbers(data), labels),
+        *members_table(data.row_numbers, labels),
     ]
     title = fit_title("Gaussian mixture", len(model.weights_), data.n_rows)
     return Working(title, _conventions(model), [*steps, Step("The result", result)])

@@ -100,7 +100,7 @@ class Grouping(Unsupervised):
     def _without(self, data: TrainingData, is_empty: Array) -> TrainingData:
         if is_empty.all():
             raise ValueError("Every value is missing, so there is nothing to cluster.")
-        given, rows = given_positions(data), np.flatnonzero(~is_empty)
+        given, rows = data.given_positions, np.flatnonzero(~is_empty)
         warn_too_empty(given[is_empty], self._fewest_values)
         weights = None if data.weights is None else data.weights[rows]
         table, target = data.table.take(rows), data.target.take(rows)
@@ -143,14 +143,9 @@ def saved_whole(
     return array.astype(np.int32)
 
 
-def given_positions(data: TrainingData) -> Array:
-    """Where each row was in the user's table."""
-    return np.arange(data.n_rows) if data.kept is None else data.kept
-
-
 def starting_rows(given: Any, data: TrainingData, k: int) -> Array:
     """The rows of `data` that an `init` of positions in the user's table stands for."""
-    wanted, positions = np.asarray(given), given_positions(data)
+    wanted, positions = np.asarray(given), data.given_positions
     if wanted.shape != (k,) or len(set(wanted.tolist())) != k:
         raise ValueError(f"init must list {counted(k, 'different row')}, not {wanted.tolist()}.")
     if not (is_usable := np.isin(wanted, positions)).all():

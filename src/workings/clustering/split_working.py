@@ -13,7 +13,6 @@ from workings.clustering.working import (
     distance_table,
     fit_title,
     members_table,
-    row_numbers,
     row_set,
     sum_of,
 )
@@ -87,7 +86,7 @@ def _split_blocks(
 def of_diana(
     model: Any, data: TrainingData, labels: Array, points: Array, splits: list[Split]
 ) -> Working:
-    numbers, steps = row_numbers(data), model._distance_steps()
+    numbers, steps = data.row_numbers, model._distance_steps()
     weights = np.ones(data.n_rows) if data.weights is None else data.weights
     for count, split in enumerate(splits, 1):
         blocks = _split_blocks(model.space_.metric, points, numbers, weights, split)
@@ -131,7 +130,7 @@ def of_bisecting(model: Any, data: TrainingData, labels: Array) -> Working:
         )
     result = [
         *left_out(len(splits.parents), MOST_SPLITS, "splits"),
-        *members_table(row_numbers(data), labels),
+        *members_table(data.row_numbers, labels),
     ]
     conventions = [*model._distance_conventions(), _BISECTING]
     return Working(

@@ -4,23 +4,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from workings.clustering.model import given_positions
 from workings.engines.compiling import Array
 from workings.notices import counted
 from workings.steps.blocks import Block, Cell, Table, left_out
 from workings.steps.expressions import Expression, Number, chain
-from workings.table.training import TrainingData
 
 MOST_ROWS, MOST_CLUSTERS, MOST_TERMS = 16, 8, 12
 
 
 def fit_title(method: str, n_clusters: int, n_rows: int) -> str:
     return f"{method}: {counted(n_clusters, 'cluster')} in {counted(n_rows, 'row')}"
-
-
-def row_numbers(data: TrainingData) -> Array:
-    """As the user would count them."""
-    return given_positions(data) + 1
 
 
 def row_set(numbers: Array, most: int = 6) -> str:

@@ -117,7 +117,7 @@ def summarise(trial: Trial, outcomes: list[Outcome], baseline: float | None) -> 
         scores,
         score if baseline is None else baseline,
         others,
-        rows[order] if data.kept is None else data.kept[rows[order]],
+        data.given(rows[order]),
         predictions if data.target.classes is None else data.target.classes[predictions],
         statistics.median(outcome.fit_seconds for outcome in outcomes),
         trial.folds.description,

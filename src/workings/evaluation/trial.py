@@ -99,7 +99,7 @@ class Trial:
     def _raw(self, rows: Array) -> tuple[Any, Array, dict[str, Array]]:
         """Some rows as the user gave them, their targets, and their weights as a keyword."""
         data, target = self.data, self.data.target
-        X = _safe_indexing(self._X, rows if data.kept is None else data.kept[rows])
+        X = _safe_indexing(self._X, data.given(rows))
         y = target.values[rows] if target.classes is None else target.classes[target.values[rows]]
         return X, y, {} if data.weights is None else {"sample_weight": data.weights[rows]}
 

@@ -29,7 +29,7 @@ _SAFE_POWER = 200  # exp of any more might overflow.
 def _losses_step(model: Any, data: TrainingData, masses: Array | None) -> Step:
     scores, labels = model._line.scores(data.table), data.target.values
     predicted = model.predict_encoded(data.table)
-    numbers = shared.row_numbers(data)
+    numbers = data.row_numbers
     is_single = model._n_outputs == 1
     rows: list[list[Cell]] = []
     for at in range(min(data.n_rows, shared.MOST_ROWS)):
@@ -101,7 +101,7 @@ def logistic_working(model: Any, data: TrainingData, descent: Descent | None) ->
     if descent is not None:
         conventions += descent_working.conventions(model)
         steps = descent_working.descent_steps(
-            model, descent, model._training_of(data), shared.row_numbers(data)
+            model, descent, model._training_of(data), data.row_numbers
         )
     else:
         costs = shared.costs_step(model.cost_history_, "step", "steps")
@@ -139,7 +139,7 @@ def _margin_blocks(
         Number(model.margin_[output]),
     )
     signs = np.where(data.target.values == output + (model._n_outputs == 1), 1, -1)
-    inside, numbers = np.flatnonzero(signs * scores < 1), shared.row_numbers(data)
+    inside, numbers = np.flatnonzero(signs * scores < 1), data.row_numbers
     slacks: list[Block] = [
         Formula(
             f"ξ(row {numbers[at]})",

@@ -78,7 +78,7 @@ def rows_step(mapping: Mapping, data: TrainingData) -> Step:
         [name, *map(Number, values)]
         for name, values in zip(mapping.names[:_MOST_FEATURES], mapped.T, strict=False)
     ]
-    header = ["feature", *(f"row {number}" for number in shared.row_numbers(data)[: len(mapped)])]
+    header = ["feature", *(f"row {number}" for number in data.row_numbers[: len(mapped)])]
     notes = left_out(mapping.n_features, len(rows), "features") + left_out(
         data.n_rows, len(mapped), "rows"
     )
@@ -100,7 +100,7 @@ def _centres_step(mapping: Radial) -> Step:
 
 def _kernel_step(mapping: Polynomial, data: TrainingData) -> Step:
     pair = data.table.take(np.array([0, min(1, data.n_rows - 1)]))
-    numbers = shared.row_numbers(data)[:2]
+    numbers = data.row_numbers[:2]
     (x, z) = mapping.design.matrix(pair)[:, : mapping.n_numbers]
     (first, second) = mapping.matrix(pair, None)[:, : mapping.n_functions]
     if isinstance(mapping, KernelPolynomial):

@@ -157,5 +157,5 @@ def fit_working(model: Any, data: TrainingData, run: Run | None) -> Working:
         f"Then w ← w + rate·y·x and b ← b + rate·y, with a rate of {model.eta0:g}.",
         f"Rows are {order}.",
     ]
-    steps = [] if run is None else _pass_steps(model, run, shared.row_numbers(data))
+    steps = [] if run is None else _pass_steps(model, run, data.row_numbers)
     return classifier_working.fit_working(model, "Perceptron", data, conventions, steps, [])

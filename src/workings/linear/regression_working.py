@@ -141,7 +141,7 @@ def _path_step(model: Any) -> Step:
 
 def _errors_step(model: Any, data: TrainingData, training: Training, fitted: Array) -> Step:
     errors = fitted - training.targets
-    numbers = shared.row_numbers(data)
+    numbers = data.row_numbers
     shown = range(min(data.n_rows, shared.MOST_ROWS))
     rows: list[list[Cell]] = [
         [Number(numbers[at]), Number(fitted[at]), Number(training.targets[at]), Number(errors[at])]
@@ -179,7 +179,7 @@ def fit_working(model: Any, data: TrainingData, descent: Descent | None) -> Work
         steps.append(_path_step(model))
     if descent is not None:
         conventions += descent_working.conventions(model)
-        steps += descent_working.descent_steps(model, descent, training, shared.row_numbers(data))
+        steps += descent_working.descent_steps(model, descent, training, data.row_numbers)
     elif model._penalties()[1]:
         steps.append(_lasso_conditions(model, training, training.targets - fitted))
     else:

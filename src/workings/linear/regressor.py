@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from workings.base.estimator import Regressor
+from workings.base.features import needs_scaling
 from workings.base.parameters import NONE, NOT_NEGATIVE, Rule, one_of, whole
 from workings.engines import losses
 from workings.engines.compiling import Array, frozen
@@ -104,7 +105,7 @@ class LinearRegressor(LinearModel, Regressor):
         if (
             table.is_sparse
             or nominal_columns(schema)
-            or self._scales(schema)
+            or needs_scaling(self.scale, schema)
             or schema.n_columns > most_columns
         ):
             return None

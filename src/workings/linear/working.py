@@ -29,11 +29,6 @@ def fit_title(model: Any, name: str, data: TrainingData) -> str:
     return f"{name}: learning {model.target_name_} from {counted(data.n_rows, 'row')}"
 
 
-def row_numbers(data: TrainingData) -> Array:
-    """As the user would count them."""
-    return (np.arange(data.n_rows) if data.kept is None else data.kept) + 1
-
-
 def output_names(model: Any) -> list[str]:
     """What tells the outputs apart, if there are several."""
     return [str(label) for label in model.classes_] if model._n_outputs > 1 else [""]

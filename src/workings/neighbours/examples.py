@@ -15,7 +15,6 @@ from workings.engines.distances.extents import extents
 from workings.table.training import TrainingData
 
 _MOST_WEIGHT, _MOST_TARGET = 1e50, 1e100  # As in training data.
-_USED_IN_PREDICTING = {"n_neighbors", "radius", "weights", "kernel_width"}
 
 
 @dataclass(frozen=True)
@@ -56,6 +55,7 @@ class Examples:
 class ExampleModel(SpaceModel):
     """Keeps its training rows. `_prepare` makes from them whatever its predictions need."""
 
+    _read_when_predicting = ("n_neighbors", "radius", "weights", "kernel_width")
     _examples: Examples
 
     @abstractmethod
@@ -69,10 +69,6 @@ class ExampleModel(SpaceModel):
         rest = data.target.values.copy(), data.weights, data.kept, data.n_given
         self._examples = Examples(self.space_, values, *rest)
         self._prepare()
-
-    @property
-    def _read_when_predicting(self) -> tuple[str, ...]:  # type: ignore[override]
-        return tuple(_USED_IN_PREDICTING & self._rules.keys())
 
     @property
     def n_samples_fit_(self) -> int:

@@ -31,7 +31,7 @@ _LOSSES = {
 
 def fit_working(model: Any, data: TrainingData, objective: Objective, start: Progress) -> Working:
     layout = Layout(model, start.network)
-    numbers = 1 + (np.arange(data.n_rows) if data.kept is None else data.kept)
+    numbers = data.row_numbers
     steps = [
         *design_steps(model.design_),
         Step("Starting weights", _weight_tables(layout, start.network.weights)),

@@ -108,7 +108,7 @@ class KernelMachine(FeatureModel):
         is_given = space.function.kind == PRECOMPUTED
         self._expansion = Expansion(
             space,
-            (support if data.kept is None else data.kept[support]).astype(np.int32),
+            data.given(support).astype(np.int32),
             np.empty((0, 0)) if is_given else features[support],
             counts,
             machines,

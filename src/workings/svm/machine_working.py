@@ -28,7 +28,7 @@ class MachineWorking:
         self.solution = solution
         self.n_rows = len(own_rows)
         self.rows = own_rows if len(own_rows) <= _MOST_ROWS else np.sort(solution.support)
-        self.numbers = 1 + (self.rows if data.kept is None else data.kept[self.rows])
+        self.numbers = 1 + data.given(self.rows)
         self.betas, self.slacks, self.limits = np.zeros((3, len(self.rows)))
         at = self.rows.searchsorted(solution.support)
         self.betas[at], self.slacks[at] = solution.betas, solution.slacks

@@ -8,6 +8,7 @@ from scipy import sparse
 
 from workings.base.features import design_conventions
 from workings.engines.compiling import Array
+from workings.steps import blocks
 from workings.steps.expressions import Expression, Number, chain
 from workings.svm.pairs import class_pairs
 
@@ -57,7 +58,7 @@ def tidy(value: float, size: float = 1.0) -> Number:
 
 def largest(values: Array, most: int = MOST_TERMS) -> Array:
     """The positions of the values largest in size, in their own order."""
-    return np.sort(np.argsort(-np.abs(values), kind="stable")[:most])
+    return np.array(blocks.largest(np.abs(values), most), np.intp)
 
 
 def partial_sum(

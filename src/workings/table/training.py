@@ -32,6 +32,19 @@ class TrainingData:
         """0 for regression."""
         return 0 if self.target.classes is None else len(self.target.classes)
 
+    def given(self, rows: Array) -> Array:
+        """Where these rows were in the table that the user gave."""
+        return rows if self.kept is None else self.kept[rows]
+
+    @property
+    def given_positions(self) -> Array:
+        return self.given(np.arange(self.n_rows))
+
+    @property
+    def row_numbers(self) -> Array:
+        """As the user would count them."""
+        return self.given_positions + 1
+
     def fold(self, rows: Array) -> "TrainingData":
         """Some rows, with no trace of the labels that only the other rows have."""
         return TrainingData(
