@@ -11,7 +11,7 @@ import pytest
 
 import workings as wk
 from workings.cli.main import run
-from workings.evaluation.catalogue import METHODS
+from workings.comparison.catalogue import METHODS
 
 
 class Result(NamedTuple):

@@ -58,7 +58,7 @@ _MODULE_OF = {
     "classification_losses": "linear.losses",
     "cluster_distances": "clustering.measures",
     "cluster_entropy": "clustering.measures",
-    "compare": "evaluation.comparison",
+    "compare": "comparison.comparison",
     "describe": "inspection.description",
     "evaluate": "evaluation.cross_validation",
     "linkage": "clustering.agglomerative",
@@ -97,7 +97,7 @@ if TYPE_CHECKING:
     from workings.clustering.measures import purity as purity
     from workings.clustering.measures import silhouette_score as silhouette_score
     from workings.clustering.mixture import GaussianMixture as GaussianMixture
-    from workings.evaluation.comparison import compare as compare
+    from workings.comparison.comparison import compare as compare
     from workings.evaluation.cross_validation import evaluate as evaluate
     from workings.files.reading import read_table as read_table
     from workings.files.samples import load_sample as load_sample

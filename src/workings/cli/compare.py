@@ -30,7 +30,7 @@ def compare(
 ) -> None:
     """Rank models by cross-validation, and save the best."""
     from workings.cli import inputs, outputs
-    from workings.evaluation import comparison
+    from workings.comparison import comparison
 
     outputs.check_output(save, file)
     lesson = inputs.read_lesson(file, reading, target, task, keep, weight)

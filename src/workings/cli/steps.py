@@ -68,7 +68,7 @@ def steps(
 ) -> None:
     """Print the calculation behind a fit, and behind one prediction."""
     from workings.cli import inputs
-    from workings.evaluation.catalogue import build_method, find_method
+    from workings.comparison.catalogue import build_method, find_method
     from workings.steps.working import Working
 
     found = find_method(method)

@@ -27,7 +27,7 @@ def train(
 ) -> None:
     """Fit one model on all the rows, and save it."""
     from workings.cli import inputs, outputs
-    from workings.evaluation.catalogue import build_method, find_method
+    from workings.comparison.catalogue import build_method, find_method
     from workings.evaluation.trial import USUAL_METRICS
     from workings.notices import counted
     from workings.steps.blocks import printable

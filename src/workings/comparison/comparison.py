@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from workings.evaluation.catalogue import build_method, default_models
+from workings.comparison.catalogue import build_method, default_models
 from workings.evaluation.cross_validation import (
     METRIC_NAMES,
     Evaluation,

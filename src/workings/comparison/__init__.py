@@ -1,0 +1,1 @@
+"""Trying every method that suits a table, and choosing one."""

@@ -1,0 +1,1 @@
+"""Models made of other models, ours or scikit-learn's."""

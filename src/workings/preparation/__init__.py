@@ -1,0 +1,1 @@
+"""Steps that change a table's columns before a model sees them."""

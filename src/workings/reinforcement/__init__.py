@@ -1,0 +1,1 @@
+"""Decision processes, and agents that learn to act in them."""

@@ -1,0 +1,1 @@
+"""How many rows learning needs, and which hypothesis to believe."""
