@@ -189,7 +189,7 @@ def test_progress_counts_every_fit(weather):
         ({"models": [wk.NaiveBayes(), wk.DecisionTreeRegressor()]}, "cannot be compared"),
         ({"models": [wk.NaiveBayes(alpha=-1)]}, "Every model failed.*alpha"),
         ({"task": "regression"}, "Regression needs numbers"),
-        ({"groups": range(14)}, "needs a splitter"),
+        ({"groups": range(13)}, "13 groups"),
     ],
 )
 def test_bad_requests_name_their_cause(weather, arguments, message):

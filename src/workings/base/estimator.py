@@ -4,16 +4,16 @@ To add an estimator, subclass one of the kinds of `Estimator` below, give each p
 fill in the abstract methods, and export it. The contract suite then tests it.
 """
 
-from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from abc import abstractmethod
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, DensityMixin, OutlierMixin, RegressorMixin
-from sklearn.exceptions import NotFittedError
+from sklearn.base import ClassifierMixin, DensityMixin, OutlierMixin, RegressorMixin
 from sklearn.utils.metaestimators import available_if
 
-from workings.base.parameters import Rule
+from workings.base.model import Facts, Model
+from workings.base.model import State as State
+from workings.base.plain import labels_from_plain, labels_to_plain
 from workings.engines.compiling import Array
 from workings.steps.working import Working
 from workings.table.encoded import Encoded
@@ -23,15 +23,13 @@ from workings.table.sources import one_row
 from workings.table.target import Task, read_target, read_weights
 from workings.table.training import TrainingData, supervised, unsupervised
 
-State = Mapping[str, Array]
 
+class Estimator(Model):
+    """A model of tables."""
 
-class Estimator(BaseEstimator, ABC):
-    _rules: ClassVar[Mapping[str, Rule]]
     _takes_sparse: ClassVar[bool] = False
     # If its own pass over the rows would show infinity, it need not pay for another.
     _finds_infinity: ClassVar[bool] = False
-    _read_when_predicting: ClassVar[tuple[str, ...]] = ()  # Parameters that need no new fit.
     _task: ClassVar[Task | None]
 
     schema_: Schema
@@ -46,18 +44,6 @@ class Estimator(BaseEstimator, ABC):
 
     @abstractmethod
     def _prediction_working(self, row: Encoded) -> Working: ...
-
-    @abstractmethod
-    def saved_state(self) -> State:
-        """The arrays that, with the parameters, schema and classes, make up the fitted model."""
-
-    @abstractmethod
-    def restore_state(self, state: State) -> None:
-        """Set the fitted attributes from a file's arrays, or raise ValueError if they are bad."""
-
-    def _keep_parameters(self, arguments: Mapping[str, Any]) -> None:
-        """For `__init__` to call with `locals()`. As scikit-learn requires, nothing is changed."""
-        self.__dict__.update((name, value) for name, value in arguments.items() if name != "self")
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn from a table.
@@ -88,31 +74,13 @@ class Estimator(BaseEstimator, ABC):
 
     def fit_encoded(self, data: TrainingData) -> Any:
         """`fit` for workflows, which encode a table once and use it many times."""
-        before = dict(vars(self))
-        try:
-            self.check_parameters()
+        with self.fitting():
             self._refuse_sparse(data.table)
             self.remember(data.table.schema, data.target.name, data.target.classes)
             return self._learn(data)
-        except BaseException:
-            # Half a fit would pair one table's columns with another's model.
-            self.__dict__.clear()
-            self.__dict__.update(before)
-            raise
-
-    def check_parameters(self) -> None:
-        defaults = type(self).__init__.__kwdefaults__ or {}
-        for name, rule in self._rules.items():
-            value = getattr(self, name)
-            if value is not defaults.get(name, rule) and not rule.accepts(value):
-                raise ValueError(
-                    f"The {name!r} parameter of {type(self).__name__} must be "
-                    f"{rule.description}, not {value!r}."
-                )
 
     def remember(self, schema: Schema, target_name: str, classes: Array | None) -> None:
         self.schema_, self.target_name_ = schema, target_name
-        # Saving needs these, since `set_params` may change the parameters but not the fit.
         self.fitted_params_ = self.own_parameters
         self.n_features_in_ = schema.n_columns
         for stale in ("feature_names_in_", "file_habits_"):
@@ -122,19 +90,17 @@ class Estimator(BaseEstimator, ABC):
         if self._task == "classification":
             self.classes_: Any = classes
 
-    @property
-    def own_parameters(self) -> dict[str, Any]:
-        """As `get_params(deep=False)` gives, without the cost of reading the signature."""
-        return {name: value for name, value in vars(self).items() if name in self._rules}
+    def saved_facts(self) -> Facts:
+        classes = getattr(self, "classes_", None)
+        return {
+            "schema": self.schema_.to_json(),
+            "target": self.target_name_,
+            "classes": None if classes is None else labels_to_plain(classes),
+        }
 
-    @property
-    def parameters_in_use(self) -> dict[str, Any]:
-        live = self.fitted_params_.keys() & self._read_when_predicting
-        return self.fitted_params_ | {name: getattr(self, name) for name in live}
-
-    @property
-    def _threads(self) -> int | None:
-        return getattr(self, "n_jobs", None)
+    def restore_facts(self, facts: Facts) -> None:
+        classes = labels_from_plain(facts["classes"]) if self._task == "classification" else None
+        self.remember(Schema.from_json(facts["schema"]), str(facts["target"]), classes)
 
     def _training_data(
         self, X: Any, y: Any, sample_weight: Any, extend: bool = False
@@ -160,13 +126,6 @@ class Estimator(BaseEstimator, ABC):
     def _refuse_sparse(self, table: Encoded) -> None:
         if not self._takes_sparse and table.is_sparse:
             raise TypeError(f"{type(self).__name__} does not take sparse input. Use X.toarray().")
-
-    def require_fitted(self) -> None:
-        if not self.__sklearn_is_fitted__():
-            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return "schema_" in vars(self)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -2,7 +2,7 @@
 
 import math
 import numbers
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,6 +20,9 @@ class Rule(NamedTuple):
             f"{self.description}, or {other.description}",
             lambda value: self.accepts(value) or other.accepts(value),
         )
+
+
+Rules = Mapping[str, Rule]
 
 
 def _is_whole(value: object) -> bool:

@@ -12,40 +12,48 @@ from typing import IO, Any
 import numpy as np
 
 import workings
-from workings.base.estimator import Estimator, State
+from workings.base.model import Facts, Model, State
+from workings.base.plain import from_plain, public_class, public_name, to_plain
 from workings.engines.compiling import Array
 from workings.files.atomic import written_atomically
 from workings.files.options import Habits
-from workings.table.schema import Schema
 
 FORMAT_VERSION = 1
 _HEADER = "model.json"
 _FORMAT_NAME = "workings model"
 
 
-def save(model: Estimator, path: str | os.PathLike[str]) -> None:
+def save(model: Model, path: str | os.PathLike[str]) -> None:
     """Write a fitted model to one file. If writing fails, any file already there is untouched."""
-    name = type(model).__name__
-    if not isinstance(model, Estimator) or _public_class(name) is not type(model):
-        raise TypeError(f"Only workings' own estimators can be saved, and {name} is not one.")
-    model.require_fitted()
-    classes = getattr(model, "classes_", None)
-    header = {
-        "format": _FORMAT_NAME,
-        "version": FORMAT_VERSION,
-        "written_by": workings.__version__,
-        "class": name,
-        "parameters": {key: _to_json(value) for key, value in model.parameters_in_use.items()},
-        "schema": model.schema_.to_json(),
-        "target": model.target_name_,
-        "classes": None if classes is None else _classes_to_json(classes),
-        "file": model.file_habits_.to_json() if hasattr(model, "file_habits_") else None,
-    }
+    arrays: dict[str, Array] = {}
+    header = {"format": _FORMAT_NAME, "version": FORMAT_VERSION, "written_by": workings.__version__}
+    header |= _entry(model, {}, "", arrays)
+    habits = getattr(model, "file_habits_", None)
+    header["file"] = habits and habits.to_json()
     with written_atomically(Path(path)) as file, zipfile.ZipFile(file, "w") as archive:
         archive.writestr(zipfile.ZipInfo(_HEADER), json.dumps(header, allow_nan=False))
-        for key, array in model.saved_state().items():
+        for key, array in arrays.items():
             with archive.open(zipfile.ZipInfo(f"{key}.npy"), "w", force_zip64=True) as member:
                 np.lib.format.write_array(member, np.asarray(array, order="C"), (1, 0), False)
+
+
+def _entry(model: Model, outer: Facts, folder: str, arrays: dict[str, Array]) -> dict[str, Any]:
+    """A model's part of the header. A member leaves out the facts that it shares with its owner."""
+    name = public_name(model)
+    model.require_fitted()
+    facts = model.saved_facts()
+    entry = {
+        "class": name,
+        "parameters": {key: to_plain(value) for key, value in model.parameters_in_use.items()},
+        **{key: value for key, value in facts.items() if key not in outer or outer[key] != value},
+    }
+    arrays.update((folder + key, array) for key, array in model.saved_state().items())
+    if members := model.saved_members():
+        entry["members"] = [
+            _entry(member, facts, f"{folder}{place}/", arrays)
+            for place, member in enumerate(members)
+        ]
+    return entry
 
 
 def load(path: str | os.PathLike[str]) -> Any:
@@ -54,7 +62,7 @@ def load(path: str | os.PathLike[str]) -> Any:
         try:
             header, state = _read_archive(file)
             if header["version"] <= FORMAT_VERSION:
-                return _build(header, state)
+                return _from_file(header, state)
         except (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError) as error:
             raise ValueError(f"{path} is not a model file, or is damaged: {error}.") from error
         except (KeyError, AttributeError) as error:
@@ -66,11 +74,6 @@ def load(path: str | os.PathLike[str]) -> Any:
         f"{path} has format version {header['version']}, and this release reads up to "
         f"{FORMAT_VERSION}. Upgrade workings to open it."
     )
-
-
-def _public_class(name: str) -> Any:
-    found = getattr(workings, name) if name in workings.__all__ else None
-    return found if isinstance(found, type) and issubclass(found, Estimator) else None
 
 
 def _read_archive(file: IO[bytes]) -> tuple[dict[str, Any], State]:
@@ -98,65 +101,31 @@ def _read_array(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Array:
         return np.lib.format.read_array(file, allow_pickle=False)
 
 
-def _build(header: dict[str, Any], state: State) -> Estimator:
-    kind = _public_class(header["class"])
-    if kind is None:
-        raise ValueError(f"{header['class']!r} is not one of this release's estimators")
-    model = kind(**{key: _from_json(value) for key, value in header["parameters"].items()})
-    model.check_parameters()
-    classes = _classes_from_json(header["classes"]) if model._task == "classification" else None
-    model.remember(Schema.from_json(header["schema"]), str(header["target"]), classes)
-    model.restore_state(state)
-    if header["file"] is not None:
-        model.file_habits_ = Habits.from_json(header["file"])
+def _build(entry: Facts, folder: str, folders: dict[str, dict[str, Array]]) -> Model:
+    parameters = {key: from_plain(value) for key, value in entry["parameters"].items()}
+    model = public_class(entry["class"])(**parameters)
+    with model.fitting():
+        model.restore_facts(entry)
+        shared = {key: value for key, value in entry.items() if key != "members"}
+        model.restore_members(
+            [
+                _build(shared | member, f"{folder}{place}/", folders)
+                for place, member in enumerate(entry.get("members", ()))
+            ]
+        )
+        model.restore_state(folders.get(folder, {}))
     return model
 
 
-def _to_json(value: Any) -> Any:
-    """JSON has no tuples or infinity, and would turn a dictionary's keys into text."""
-    if isinstance(value, tuple):
-        return {"tuple": _to_json(list(value))}
-    if isinstance(value, float | np.floating) and math.isinf(value):
-        return {"float": str(float(value))}
-    if isinstance(value, dict):
-        return {"pairs": [[_to_json(key), _to_json(item)] for key, item in value.items()]}
-    if isinstance(value, list | np.ndarray):
-        return [_to_json(item) for item in value]
-    if callable(value):
-        return True  # An oob_score function. Its result is saved, but code never is.
-    if isinstance(value, np.random.RandomState):
-        return None  # The fit has already moved it on, so it could not repeat that fit.
-    return value.item() if isinstance(value, np.generic) else value
-
-
-def _from_json(value: Any) -> Any:
-    match value:
-        case {"pairs": pairs}:
-            return dict(map(tuple, pairs))
-        case {"tuple": items}:
-            return tuple(map(_from_json, items))
-        case {"float": text}:
-            return float(text)
-        case list():
-            return list(map(_from_json, value))
-    return value
-
-
-def _classes_to_json(classes: Array) -> dict[str, Any]:
-    labels = _to_json(classes)
-    if not all(isinstance(label, str | int | float) for label in labels):
-        raise TypeError("Only class labels that are text, numbers or booleans can be saved.")
-    return {"labels": labels, "dtype": "U" if classes.dtype.kind == "U" else classes.dtype.name}
-
-
-def _classes_from_json(saved: dict[str, Any]) -> Array:
-    dtype = np.dtype(saved["dtype"])
-    if dtype.kind not in "biufUO" or dtype.itemsize > 8:
-        raise ValueError("its class labels are of an unknown type")
-    classes = np.array(saved["labels"], dtype)
-    if classes.ndim != 1 or not len(classes) or len(set(classes.tolist())) != len(classes):
-        raise ValueError("its class labels are not valid")
-    return classes
+def _from_file(header: Facts, arrays: State) -> Model:
+    folders: dict[str, dict[str, Array]] = {}
+    for path, array in arrays.items():
+        folder, slash, key = path.rpartition("/")
+        folders.setdefault(folder + slash, {})[key] = array
+    model = _build(header, "", folders)
+    if header["file"] is not None:
+        model.file_habits_ = Habits.from_json(header["file"])
+    return model
 
 
 def saved_array(state: State, key: str, shape: tuple[int, ...], least: float = -np.inf) -> Array:

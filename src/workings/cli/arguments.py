@@ -33,6 +33,9 @@ Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 Save = Annotated[
     Path | None, typer.Option("--save", "-o", metavar="FILE", help="Where to save the model.")
 ]
+Report = Annotated[
+    Path | None, typer.Option(metavar="FILE.html", help="Also write a page, with pictures.")
+]
 Settings = Annotated[
     list[str] | None, _many("--set", "NAME=VALUE", "A parameter of the model. May be repeated.")
 ]

@@ -10,7 +10,7 @@ import typer
 
 import workings
 from workings.cli import cluster, compare, describe, outliers, predict, steps, train
-from workings.cli.terminal import notice
+from workings.cli.terminal import notice, transcript
 
 app = typer.Typer(
     help="Classical machine learning on raw tables, with the calculation behind every result.",
@@ -60,7 +60,8 @@ def _reason(error: Exception) -> str:
 
 def run(arguments: list[str] | None = None) -> None:
     """Run a command, and exit. Anything wrong with the input is one line, and status 1."""
-    said = set()
+    transcript.arguments = sys.argv[1:] if arguments is None else arguments
+    transcript.notes, said = [], set()
 
     def say_once(message: Any, *_: Any, **__: Any) -> None:
         if str(message) not in said:

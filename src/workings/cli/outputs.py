@@ -1,16 +1,20 @@
 """A command's results for each row, beside the table that it read."""
 
-from collections.abc import Mapping
+import shlex
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from workings.cli.terminal import notice
+from workings.cli.terminal import notice, transcript
+from workings.files.atomic import written_atomically
 from workings.files.header import unused_name
 from workings.files.table_types import Reading
 from workings.files.writing import output_format, write_table
 from workings.notices import counted
+from workings.report import page
+from workings.steps.working import Working
 
 
 def check_output(path: Path | None, *inputs: str | Path) -> None:
@@ -21,6 +25,23 @@ def check_output(path: Path | None, *inputs: str | Path) -> None:
         raise ValueError(f"{path} is an input of this command. Write to another file.")
     if not path.resolve().parent.is_dir() or path.is_dir():
         raise ValueError(f"{path} cannot be written: it must be a file in a folder that exists.")
+
+
+def check_outputs(paths: Sequence[Path | None], *inputs: str | Path) -> None:
+    """`check_output` for several results, none of which may replace another."""
+    given = [path for path in paths if path is not None]
+    for position, path in enumerate(given):
+        check_output(path, *inputs)
+        if path.resolve() in [other.resolve() for other in given[:position]]:
+            raise ValueError(f"Two options name the same file, {path}.")
+
+
+def write_report(path: Path, result: Working, seed: int | None = None) -> None:
+    """The page also has the command, and the notes that it has printed so far."""
+    command = shlex.join(["workings", *transcript.arguments])
+    with written_atomically(path) as file:
+        file.write(page.render(result, transcript.notes, command, seed).encode())
+    notice(f"Wrote the report to {path}.")
 
 
 def check_table_output(path: Path | None, *inputs: str | Path) -> None:

@@ -7,14 +7,28 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stderr
+from dataclasses import dataclass, field
 from typing import Any
 
 _QUIET_SECONDS, _SECONDS_BETWEEN_LINES = 3, 10
 
 
+@dataclass
+class Transcript:
+    """The command that is running and its notes so far, for a report."""
+
+    arguments: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+transcript = Transcript()
+
+
 def notice(message: str, level: str = "note") -> None:
     from workings.steps.blocks import printable
 
+    if level == "note":
+        transcript.notes.append(message)
     print(f"{level}: {printable(message)}", file=sys.stderr)
 
 

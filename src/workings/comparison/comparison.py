@@ -7,18 +7,19 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from workings.base.members import task_of
 from workings.comparison.catalogue import build_method, default_models
 from workings.evaluation.cross_validation import (
     METRIC_NAMES,
     Evaluation,
     summarise,
-    task_of,
 )
 from workings.evaluation.trial import Trial
 from workings.evaluation.uncertainty import are_tied
 from workings.notices import counted
 from workings.steps.blocks import Block, Cell, Step, Table, Text
 from workings.steps.expressions import Number
+from workings.steps.shown import Shown
 from workings.steps.working import Working
 from workings.table.target import Task
 
@@ -30,7 +31,7 @@ Progress = Callable[[str, int, int], object]
 
 
 @dataclass(frozen=True, repr=False)
-class Comparison:
+class Comparison(Shown):
     """The result of `compare`. It prints as a ranking, and shows as HTML in a notebook.
 
     Attributes
@@ -110,7 +111,7 @@ class Comparison:
             verdict += " No model clearly beats the baseline."
         return verdict
 
-    def _document(self) -> Working:
+    def document(self) -> Working:
         best = self.evaluations[self.best_name]
         (other,) = best.others
         rows: list[list[Cell]] = []
@@ -136,12 +137,6 @@ class Comparison:
         guess = "commonest class" if self.task == "classification" else "mean"
         method = f"Scored by {best.method}. The baseline always predicts the {guess}."
         return Working(self.subject, [method], [Step("Ranking", [*blocks, Text(self._verdict())])])
-
-    def __repr__(self) -> str:
-        return self._document().to_text()
-
-    def _repr_html_(self) -> str:
-        return self._document().to_html(standalone=False)
 
 
 _OTHER_STYLE = {"balanced_accuracy": ".4f", "rmse": ",.6g"}

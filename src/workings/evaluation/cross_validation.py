@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from sklearn.utils import get_tags
 
+from workings.base.members import task_of
 from workings.engines.compiling import Array
 from workings.evaluation.trial import Outcome, Trial
 from workings.evaluation.uncertainty import margin, wilson_interval
@@ -124,15 +124,6 @@ def summarise(trial: Trial, outcomes: list[Outcome], baseline: float | None) -> 
         f"In {len(said)} of {len(outcomes)} folds: {said[0]}" if said else None,
         len(test) / len(train),
     )
-
-
-def task_of(model: Any) -> Task:
-    if not hasattr(model, "fit") or isinstance(model, type):
-        raise TypeError(f"Expected an estimator, such as NaiveBayes(), not {model!r}.")
-    kind = get_tags(model).estimator_type
-    if kind not in ("classifier", "regressor"):
-        raise TypeError(f"{type(model).__name__} is neither a classifier nor a regressor.")
-    return "classification" if kind == "classifier" else "regression"
 
 
 def evaluate(

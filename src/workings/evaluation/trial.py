@@ -10,10 +10,10 @@ from sklearn.utils import _safe_indexing
 
 from workings.base.convergence import collecting_unconverged
 from workings.base.estimator import Estimator, class_positions
+from workings.base.folds import Split, make_folds
 from workings.engines.compiling import Array
 from workings.engines.threads import parallel_map
 from workings.evaluation.baseline import Majority, Mean, count_rows
-from workings.evaluation.folds import Split, make_folds
 from workings.table.encoded import Encoded
 from workings.table.encoding import learn_table
 from workings.table.schema import Schema

@@ -13,6 +13,7 @@ from workings.inspection.screening import count_repeats, giveaways, useless_reas
 from workings.notices import counted
 from workings.steps.blocks import Block, Cell, Step, Table, Text, left_out
 from workings.steps.expressions import Number
+from workings.steps.shown import Shown
 from workings.steps.text import WIDTH
 from workings.steps.working import Working
 from workings.table.columns import is_instance, label_text, read_column
@@ -58,7 +59,7 @@ class ColumnSummary:
 
 
 @dataclass(frozen=True, repr=False)
-class Description:
+class Description(Shown):
     """The result of `describe`. It prints as a table, and shows as HTML in a notebook.
 
     Attributes
@@ -82,7 +83,7 @@ class Description:
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
 
-    def _document(self) -> Working:
+    def document(self) -> Working:
         shown = self.columns[:_MOST_COLUMNS_PRINTED]
         longest = max(len(column.column) for column in shown)
         width = max(
@@ -111,12 +112,6 @@ class Description:
             self.notes,
             steps,
         )
-
-    def __repr__(self) -> str:
-        return self._document().to_text()
-
-    def _repr_html_(self) -> str:
-        return self._document().to_html(standalone=False)
 
 
 def kind_of(column: pl.Series) -> Kind:

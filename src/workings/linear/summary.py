@@ -12,6 +12,7 @@ from workings.engines.compiling import Array
 from workings.notices import counted
 from workings.steps.blocks import Block, Cell, Step, Table, Text, left_out
 from workings.steps.expressions import Number
+from workings.steps.shown import Shown
 from workings.steps.working import Working
 from workings.table.schema import Kind
 
@@ -33,7 +34,7 @@ _HEADINGS = {
 
 
 @dataclass(frozen=True, repr=False)
-class Summary:
+class Summary(Shown):
     """It prints as text, and shows as HTML in a notebook.
 
     Attributes
@@ -49,7 +50,7 @@ class Summary:
     table: "pl.DataFrame"
     notes: Sequence[str]
 
-    def _document(self) -> Working:
+    def document(self) -> Working:
         shown = [c.head(_MOST_TERMS_PRINTED) for c in self.table if c.null_count() < len(c)]
         if self.table.get_column("odds_low", default=self.table["low"].clear()).count():
             shown = [column for column in shown if column.name not in ("low", "high")]
@@ -57,12 +58,6 @@ class Summary:
         header = [_HEADINGS.get(column.name, column.name) for column in shown]
         blocks: list[Block] = [Table(header, rows), *left_out(len(self.table), len(rows), "terms")]
         return Working(self.title, [], [Step("Coefficients", [*blocks, *map(Text, self.notes)])])
-
-    def __repr__(self) -> str:
-        return self._document().to_text()
-
-    def _repr_html_(self) -> str:
-        return self._document().to_html(standalone=False)
 
 
 def _cell(value: Any, name: str) -> Cell:

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from workings.steps.expressions import Expression, Number, json_number
+from workings.steps.figures import Figure
 
 # Control characters, and those that reorder text. Any of them could take over a terminal.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -79,7 +80,7 @@ class Listing:
         return {"type": "listing", "lines": list(self.lines)}
 
 
-Block = Text | Formula | Table | Listing
+Block = Text | Formula | Table | Listing | Figure
 
 
 @dataclass(frozen=True)

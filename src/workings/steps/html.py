@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from workings.steps.blocks import printable
 from workings.steps.expressions import Expression
+from workings.steps.figures import Figure
 from workings.steps.notation import Notation
 
 if TYPE_CHECKING:
@@ -24,12 +25,18 @@ class _HtmlNotation(Notation):
         return f'<span class="fraction"><span>{top}</span><i>/</i><span>{bottom}</span></span>'
 
 
+def _svg(figure: Figure) -> str:
+    from workings.steps.drawing import as_svg
+
+    return as_svg(figure)
+
+
 @functools.cache
-def _template() -> Any:
+def template(package: str, name: str) -> Any:
     import jinja2
 
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("workings.steps", ""),
+        loader=jinja2.PackageLoader(package, ""),
         autoescape=True,
         trim_blocks=True,
         lstrip_blocks=True,
@@ -37,10 +44,13 @@ def _template() -> Any:
     )
     environment.filters["printable"] = printable
     environment.filters["kind"] = lambda block: type(block).__name__
+    environment.filters["svg"] = _svg
     environment.tests["expression"] = lambda cell: isinstance(cell, Expression)
-    return environment.get_template("working.html")
+    return environment.get_template(name)
 
 
 def render(working: "Working", standalone: bool) -> str:
     write = _HtmlNotation(working.decimals).write
-    return _template().render(working=working, standalone=standalone, write=write)
+    return template("workings.steps", "working.html").render(
+        working=working, standalone=standalone, write=write
+    )

@@ -151,3 +151,4 @@ def _block(block: Block, notation: Notation) -> str:
         case Listing():
             lines = (r"\mbox{}" + _escaped(line).replace(" ", r"\ ") for line in block.lines)
             return "{\\ttfamily\\small\\raggedright\n" + " \\\\\n".join(lines) + "\\par}"
+    raise TypeError(block)

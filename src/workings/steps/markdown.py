@@ -49,3 +49,4 @@ def _block(block: Block, notation: Notation) -> str:
             text = "\n".join(map(printable, block.lines))
             fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
             return f"{fence}text\n{text}\n{fence}"
+    raise TypeError(block)

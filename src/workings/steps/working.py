@@ -1,11 +1,12 @@
 """A calculation, as data."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from workings.steps import html, latex, markdown, text
 from workings.steps.blocks import Formula, Step
+from workings.steps.figures import Figure
 
 
 @dataclass(frozen=True, repr=False)
@@ -40,18 +41,38 @@ class Working:
     def formulas(self) -> list[Formula]:
         return [block for step in self.steps for block in step.blocks if isinstance(block, Formula)]
 
+    @property
+    def figures(self) -> list[Figure]:
+        return [block for step in self.steps for block in step.blocks if isinstance(block, Figure)]
+
+    def plot(self) -> Any:
+        """Draw the figures with Matplotlib, and return their axes."""
+        from workings.steps.drawing import plot
+
+        if not self.figures:
+            raise ValueError("This result has no figure.")
+        return plot(self.figures)
+
+    def _without_figures(self) -> "Working":
+        steps = [
+            Step(step.title, blocks)
+            for step in self.steps
+            if (blocks := [block for block in step.blocks if not isinstance(block, Figure)])
+        ]
+        return replace(self, steps=steps)
+
     def to_text(self) -> str:
-        return text.render(self)
+        return text.render(self._without_figures())
 
     def to_markdown(self) -> str:
-        return markdown.render(self)
+        return markdown.render(self._without_figures())
 
     def to_latex(self, standalone: bool = True) -> str:
         """A document for pdflatex or, if not `standalone`, a part to put in one.
 
         The part needs the package amsmath.
         """
-        return latex.render(self, standalone)
+        return latex.render(self._without_figures(), standalone)
 
     def to_html(self, standalone: bool = True) -> str:
         """A page that needs no script or network or, if not `standalone`, an element for one."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -25,6 +25,16 @@ def codes_in(column: Column, labels: Sequence[str]) -> Array:
     return codes
 
 
+class Origin(NamedTuple):
+    """The user's own table, and which of its rows these are, if not all."""
+
+    table: Any
+    rows: Array | None
+
+    def take(self, rows: Array) -> "Origin":
+        return Origin(self.table, rows if self.rows is None else self.rows[rows])
+
+
 @dataclass(frozen=True)
 class Encoded:
     """A nominal or ordinal value is its position among the levels, and a missing one is NaN.
@@ -37,6 +47,10 @@ class Encoded:
     n_rows: int
     data: Any
     is_complete: bool = False  # Known to have no missing value.
+    origin: Origin | None = None  # Workflows keep it for other libraries' models.
+
+    def with_origin(self, origin: Origin) -> "Encoded":
+        return Encoded(self.schema, self.n_rows, self.data, self.is_complete, origin)
 
     @property
     def is_sparse(self) -> bool:
@@ -83,11 +97,12 @@ class Encoded:
         return values
 
     def take(self, rows: Array) -> "Encoded":
+        origin = self.origin and self.origin.take(rows)
         if isinstance(self.data, list):
-            return Encoded(self.schema, len(rows), [values[rows] for values in self.data])
+            return Encoded(self.schema, len(rows), [own[rows] for own in self.data], False, origin)
         is_plain = not self.is_sparse and self.data.flags.c_contiguous
         data = self.data.take(rows, 0) if is_plain else self.data[rows]
-        return Encoded(self.schema, len(rows), data, self.is_complete)
+        return Encoded(self.schema, len(rows), data, self.is_complete, origin)
 
     def without_unused_levels(self) -> "Encoded":
         """As if only these rows had been encoded: labels that other rows had are forgotten."""
@@ -103,9 +118,9 @@ class Encoded:
     def in_schema(self, schema: Schema) -> "Encoded":
         """The same columns coded by other levels. A label that is not among them is missing."""
         if schema is self.schema or not isinstance(self.data, list):
-            return Encoded(schema, self.n_rows, self.data, self.is_complete)
+            return Encoded(schema, self.n_rows, self.data, self.is_complete, self.origin)
         data = list(self.data)
         for position, column in self.schema.special.items():
             if column.has_levels and schema[position] is not column:
                 data[position] = recode(data[position], codes_in(schema[position], column.levels))
-        return Encoded(schema, self.n_rows, data)
+        return Encoded(schema, self.n_rows, data, False, self.origin)
