@@ -15,6 +15,12 @@ from workings.base.model import Facts, Model
 from workings.base.model import State as State
 from workings.base.plain import labels_from_plain, labels_to_plain
 from workings.engines.compiling import Array
+from workings.reasons import references
+from workings.reasons.asking import Predicted, check_sparse_size, gather_reasons
+from workings.reasons.cells import rows_of
+from workings.reasons.contributions import Contributions, Question, Unit
+from workings.reasons.mixing import of_mixtures
+from workings.reasons.result import Reasons
 from workings.steps.working import Working
 from workings.table.encoded import Encoded
 from workings.table.encoding import learn_table, match_table
@@ -145,7 +151,45 @@ def labelled_rows(is_labelled: Array, n_rows: int, sample_weight: Any) -> Array:
     return weights
 
 
-class Classifier(ClassifierMixin, Estimator):
+class Supervised(Estimator):
+    @abstractmethod
+    def _predicted(self, table: Encoded) -> Predicted: ...
+
+    @abstractmethod
+    def contributions(self, question: Question) -> Contributions:
+        """By default, from mixtures with `reference_rows`. Override it if there is an exact way.
+
+        `reasons.contributions` has the means to.
+        """
+
+    def reference_rows(self) -> references.References:
+        if (design := getattr(self, "design_", None)) is not None:
+            return references.of_design(design)
+        return references.nothing_known(self.schema_)
+
+    def explain(self, X: Any, *, label: Any = None) -> Reasons:
+        """What each column adds to each row's prediction, in the table's own columns and values.
+
+        Parameters
+        ----------
+        X : table, or one row
+        label : class, optional
+            The class to explain. By default, each row's prediction.
+        """
+        table = self._encode(X := rows_of(X))
+        if table.is_sparse:
+            check_sparse_size(table.n_rows, table.schema.n_columns)
+
+        def ask(rows: slice, classes: Array | None) -> Contributions:
+            part = table.take(np.arange(rows.start, rows.stop))
+            return self.contributions(
+                Question(part.densified() if part.is_sparse else part, classes)
+            )
+
+        return gather_reasons(X, self.schema_, self._predicted(table), label, ask)
+
+
+class Classifier(ClassifierMixin, Supervised):
     """Give it `probabilities_encoded` or, if it has no probabilities, `predict_encoded`."""
 
     _task = "classification"
@@ -176,6 +220,20 @@ class Classifier(ClassifierMixin, Estimator):
         with np.errstate(divide="ignore"):
             return np.log(self.predict_proba(X))
 
+    def _predicted(self, table: Encoded) -> Predicted:
+        probabilities = self.probabilities_encoded(table) if self._has_probabilities else None
+        positions = self.predict_encoded(table)
+        return Predicted(self.target_name_, positions, self.classes_, probabilities)
+
+    def contributions(self, question: Question) -> Contributions:
+        def measure(table: Encoded, classes: Array) -> Array:
+            if not self._has_probabilities:
+                return self.predict_encoded(table) == classes
+            return self.probabilities_encoded(table)[np.arange(table.n_rows), classes]
+
+        unit = Unit.PROBABILITY if self._has_probabilities else Unit.VOTE
+        return of_mixtures(question, self.reference_rows(), measure, unit, question.classes)
+
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy over the rows that have a label."""
         predicted, truth = self.predict_encoded(self._encode(X)), read_target(y, self._task)
@@ -190,7 +248,7 @@ def class_positions(labels: Any, classes: Any) -> Array:
     return np.array([position_of.get(label, -1) for label in np.asarray(labels).tolist()], np.int32)
 
 
-class Regressor(RegressorMixin, Estimator):
+class Regressor(RegressorMixin, Supervised):
     _task = "regression"
 
     @abstractmethod
@@ -198,6 +256,17 @@ class Regressor(RegressorMixin, Estimator):
 
     def predict(self, X: Any) -> Array:
         return self.predict_encoded(self._encode(X))
+
+    def _predicted(self, table: Encoded) -> Predicted:
+        return Predicted(self.target_name_, self.predict_encoded(table))
+
+    def contributions(self, question: Question) -> Contributions:
+        return of_mixtures(
+            question,
+            self.reference_rows(),
+            lambda table, _: self.predict_encoded(table),
+            Unit.AMOUNT,
+        )
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R² over the rows that have a target."""

@@ -16,7 +16,11 @@ from workings.bayes.smoothing import SMOOTHING_RULES, Smoothing
 from workings.bayes.tallies import label_columns, number_moments, saved_by_column
 from workings.engines.compiling import Array
 from workings.engines.counts import Moments
+from workings.engines.likelihoods import settle
 from workings.engines.threads import spans
+from workings.reasons.contributions import Contributions, Question, Unit
+from workings.reasons.mixing import of_mixtures
+from workings.reasons.references import nothing_known
 from workings.steps.working import Working
 from workings.table.encoded import Encoded
 from workings.table.training import TrainingData
@@ -121,6 +125,19 @@ class JointBayes(_Joint, BayesClassifier):
         var_smoothing: float = 1e-9,
     ) -> None:
         self._keep_parameters(locals())
+
+    def contributions(self, question: Question) -> Contributions:
+        """A gap is summed out, so a mixture with gaps gives the posterior from the rest."""
+
+        def posterior(table: Encoded, classes: Array) -> Array:
+            # Not `probabilities_encoded`, which would warn about rows that the user never gave.
+            scores = self._all_log_scores(table, len(self.classes_))
+            winners, posteriors = np.empty(table.n_rows, np.int64), np.empty(scores.shape)
+            settle(scores, log_of(self.class_prior_), winners, posteriors)
+            return posteriors[np.arange(table.n_rows), classes]
+
+        references = nothing_known(self.schema_)
+        return of_mixtures(question, references, posterior, Unit.PROBABILITY, question.classes)
 
 
 class JointDensity(_Joint, Density):

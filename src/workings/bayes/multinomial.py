@@ -8,12 +8,14 @@ import numpy as np
 from workings.base.estimator import State
 from workings.base.parameters import FLAG, N_JOBS, NONE, NOT_NEGATIVE, NUMBERS
 from workings.bayes import multinomial_working
+from workings.bayes.contributions import column_terms, of_terms
 from workings.bayes.posterior import BayesClassifier, TallyModel, class_priors, log_of
 from workings.bayes.tallies import Tallies, number_columns, row_weights
 from workings.engines.compiling import Array
 from workings.engines.counts import SparseRows, add_sparse_rows
 from workings.engines.likelihoods import NaiveTerms, add_count_terms, naive_scores, pad_classes
 from workings.engines.threads import parallel_map, spans, thread_count
+from workings.reasons.contributions import Contributions, Question
 from workings.steps.working import Working
 from workings.table.encoded import Encoded
 from workings.table.schema import Kind
@@ -159,6 +161,13 @@ class MultinomialNB(TallyModel, BayesClassifier):
             table, add_count_terms(_counts_in(table, rows), self._tables.by_word, scores)
         )
         return scores
+
+    def contributions(self, question: Question) -> Contributions:
+        block, words = question.table.block(), number_columns(self.schema_)
+        parts = column_terms(block, self._tables.of_labels, len(self.classes_))
+        rows, at = np.nonzero(block[:, words] > 0)
+        parts[rows, words[at]] = block[rows, words[at], None] * self.feature_log_prob_.T[at]
+        return of_terms(question, self.class_log_prior_, parts)
 
     def saved_state(self) -> State:
         return self._tallies.to_state(("word_counts",))

@@ -8,6 +8,7 @@ import numpy as np
 from workings.base.estimator import Density, State
 from workings.base.parameters import N_JOBS, NONE, NUMBERS, whole
 from workings.bayes import naive_working
+from workings.bayes.contributions import column_terms, of_terms
 from workings.bayes.normals import Normals
 from workings.bayes.posterior import BayesClassifier, Scorer, TallyModel, class_priors, log_of
 from workings.bayes.smoothing import SMOOTHING_RULES, Smoothing
@@ -15,6 +16,7 @@ from workings.bayes.tallies import Tallies, number_moments
 from workings.engines.compiling import Array
 from workings.engines.counts import Moments
 from workings.engines.likelihoods import NaiveTerms, naive_scores, pad_classes
+from workings.reasons.contributions import Contributions, Question
 from workings.steps.working import Working
 from workings.table.encoded import Encoded
 from workings.table.training import ALL_ROWS, TrainingData
@@ -136,6 +138,10 @@ class NaiveBayes(_Naive, BayesClassifier):
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """Add a batch, which may bring new labels and classes. `classes` names any to come."""
         return self._add_batch(X, y, classes, sample_weight)
+
+    def contributions(self, question: Question) -> Contributions:
+        parts = column_terms(question.table.block(), self._terms, len(self.classes_))
+        return of_terms(question, log_of(self.class_prior_), parts)
 
 
 class NaiveDensity(_Naive, Density):

@@ -2,16 +2,22 @@
 
 import io
 import sys
+import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from workings.cli import arguments
-from workings.cli.terminal import notice
+from workings.cli.terminal import notice, progress
+from workings.notices import WorkingsWarning
 
 if TYPE_CHECKING:
     import polars as pl
+
+    from workings.files.table_types import Reading
+
+_N_REASONS, _ROWS_BETWEEN_REPORTS = 3, 512
 
 
 def _results(model: Any, table: "pl.DataFrame", with_probabilities: bool) -> "dict[str, Any]":
@@ -48,6 +54,31 @@ def _results(model: Any, table: "pl.DataFrame", with_probabilities: bool) -> "di
     return results
 
 
+def _reasons(model: Any, found: "Reading") -> "dict[str, Any]":
+    import polars as pl
+
+    from workings.engines.threads import spans
+    from workings.reasons.wording import conventions
+
+    if not hasattr(model, "explain"):
+        raise ValueError(
+            f"--why needs a classifier or a regressor, and this {type(model).__name__} is neither."
+        )
+    accounts, n_rows = [], found.table.height
+    with progress("Finding reasons") as report, warnings.catch_warnings():
+        warnings.simplefilter("ignore", WorkingsWarning)  # Predicting has said it all.
+        for rows in spans(n_rows, _ROWS_BETWEEN_REPORTS):
+            reasons = model.explain(found.table[rows]).written_as(found.grid.cells[rows])
+            accounts += reasons.main(_N_REASONS)
+            report(f"Found reasons for {rows.stop:,} of {n_rows:,} rows", 0, None)
+    notice(conventions(reasons)[0])
+    lines = [account.lines + [None] * _N_REASONS for account in accounts]
+    return {
+        f"reason_{at + 1}": pl.Series([own[at] for own in lines], dtype=pl.String)
+        for at in range(_N_REASONS)
+    } | {"reasons_sum": [account.sum_line for account in accounts]}
+
+
 def _print_csv(table: "pl.DataFrame") -> None:
     from workings.files.writing import write_csv
     from workings.steps.blocks import printable
@@ -71,6 +102,9 @@ def predict(
     probabilities: Annotated[
         bool, typer.Option("--probabilities", "-p", help="Add each class's probability.")
     ] = False,
+    why: Annotated[
+        bool, typer.Option("--why", help="Add each row's three main reasons, and their sum.")
+    ] = False,
     as_json: arguments.Json = False,
     *,
     reading: dict[str, Any],
@@ -89,6 +123,8 @@ def predict(
     for note in found.notes:
         notice(note)
     results = _results(model, found.table, probabilities)
+    if why:
+        results |= _reasons(model, found)
     if output is not None:
         outputs.write_beside(found, results, output)
     elif as_json:

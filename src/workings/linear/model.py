@@ -15,9 +15,11 @@ from workings.base.saving import saved_array
 from workings.engines.blas import one_blas_thread
 from workings.engines.compiling import Array, frozen
 from workings.engines.linear.scoring import choose
+from workings.linear.contributions import of_line
 from workings.linear.line import Line
 from workings.linear.summary import Summary, summarise
 from workings.linear.training import Training
+from workings.reasons.contributions import Contributions, Question, Unit
 from workings.table.encoded import Encoded
 from workings.table.encoding import scanned
 from workings.table.training import TrainingData
@@ -133,6 +135,13 @@ class LinearClassifier(LinearModel, Classifier):
         table = self._encode(X)
         scores = self._line.scores(table, self._threads)
         return scores[:, 0] if self._n_outputs == 1 else scores
+
+    def contributions(self, question: Question) -> Contributions:
+        if self._has_probabilities:
+            return of_line(question, self._line, Unit.LOG_ODDS)
+        if question.as_probability:
+            return super().contributions(question)
+        return of_line(question, self._line, Unit.SCORE)
 
     def predict_encoded(self, table: Encoded) -> Array:
         winners, n_classes = np.empty(table.n_rows, np.intp), len(self.classes_)

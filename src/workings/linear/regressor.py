@@ -14,11 +14,13 @@ from workings.engines.compiling import Array, frozen
 from workings.engines.counts import Moments
 from workings.engines.linear.cross_products import CrossProducts, Observations
 from workings.linear import regression_working
+from workings.linear.contributions import of_line
 from workings.linear.descent import DESCENT_RULES, DESCENT_SOLVERS, Descent, descend, uses_descent
 from workings.linear.least_squares import FEW_COLUMNS, Equations, Scatter, solve_iteratively
 from workings.linear.model import LINEAR_RULES, LinearModel
 from workings.linear.paths import Path, is_choice
 from workings.linear.training import Training
+from workings.reasons.contributions import Contributions, Question, Unit
 from workings.steps.working import Working
 from workings.table.design import nominal_columns
 from workings.table.encoded import Encoded
@@ -78,6 +80,9 @@ class LinearRegressor(LinearModel, Regressor):
 
     def predict_encoded(self, table: Encoded) -> Array:
         return self._line.scores(table, self._threads)[:, 0]
+
+    def contributions(self, question: Question) -> Contributions:
+        return of_line(question, self._line, Unit.AMOUNT)
 
     def _learn(self, data: TrainingData) -> Descent | Scatter | None:
         self.n_iter_ = 1

@@ -12,6 +12,7 @@ from workings.base.saving import saved_array
 from workings.base.space import Space, SpaceModel
 from workings.engines.compiling import Array, frozen
 from workings.engines.distances.extents import extents
+from workings.reasons.references import References, drawn_rows, reference_count
 from workings.table.training import TrainingData
 
 _MOST_WEIGHT, _MOST_TARGET = 1e50, 1e100  # As in training data.
@@ -74,6 +75,14 @@ class ExampleModel(SpaceModel):
     def n_samples_fit_(self) -> int:
         """The rows kept: those with a target and a positive weight."""
         return len(self._examples)
+
+    def reference_rows(self) -> References:
+        examples, n_columns = self._examples, self.schema_.n_columns
+        count = reference_count(n_columns)
+        drawn = drawn_rows(examples.values, examples.targets, examples.row_weights, count)
+        cells = np.zeros((len(drawn), n_columns))
+        cells[:, self.space_.columns] = examples.values[drawn]
+        return References(cells, "a spread of the training rows, on average")
 
     def saved_state(self) -> State:
         examples = self._examples

@@ -19,6 +19,8 @@ from workings.base.parameters import (
 from workings.base.saving import saved_array
 from workings.engines.compiling import Array
 from workings.engines.svm.solution import Ending, Solution
+from workings.reasons.contributions import Contributions, Question, Unit, strongest_rivals
+from workings.reasons.mixing import of_mixtures
 from workings.steps.working import Working
 from workings.svm import fit_working, prediction_working, probabilities
 from workings.svm.machine import SHARED_RULES, KernelMachine
@@ -190,6 +192,26 @@ class SVC(Classifier, KernelMachine):
         pair, which is positive for its first.
         """
         return self._map_decisions(self._encode(X), self._scores)
+
+    def contributions(self, question: Question) -> Contributions:
+        """Without probabilities, of the decision of the machine for the class and its rival."""
+        if self._has_probabilities or question.as_probability or question.classes is None:
+            return super().contributions(question)
+        n_classes = self._n_classes
+        scores = self._map_decisions(question.table, lambda d: Poll.of(d, n_classes).scores.T)
+        rivals = strongest_rivals(scores, question.classes)
+        machines, signs = np.zeros((2, n_classes, n_classes), np.intp)
+        for machine, pair in enumerate(class_pairs(n_classes)):
+            machines[pair] = machines[pair[::-1]] = machine
+            signs[pair], signs[pair[::-1]] = 1, -1
+
+        def lead(table: Encoded, pairs: Array) -> Array:
+            decisions, at = self._map_decisions(table, np.transpose), tuple(pairs.T)
+            return decisions[np.arange(table.n_rows), machines[at]] * signs[at]
+
+        asked = np.column_stack([question.classes, rivals])
+        found = of_mixtures(question, self.reference_rows(), lead, Unit.SCORE, asked)
+        return found._replace(rivals=rivals)
 
     def saved_state(self) -> State:
         return {**super().saved_state(), "slopes": self._slopes, "factors": self.class_weight_}

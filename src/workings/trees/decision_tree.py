@@ -15,10 +15,12 @@ from workings.engines.trees.nodes import Trees
 from workings.engines.trees.pruning import cost_complexity_path
 from workings.engines.trees.statistics import importances
 from workings.engines.trees.validation import check_trees
+from workings.reasons.contributions import Contributions, Question
 from workings.steps.working import Working
 from workings.table.encoded import Encoded
 from workings.table.schema import Kind
 from workings.table.training import TrainingData
+from workings.trees.contributions import of_trees
 from workings.trees.fit_working import fit_working
 from workings.trees.fitting import TreeFit, fit_tree
 from workings.trees.path_working import path_working
@@ -81,6 +83,9 @@ class BaseTree(Estimator):
 
     def _outputs(self, table: Encoded) -> Array:
         return self.tree_.predict(table, self.tree_.end_nodes(table, self._threads))
+
+    def contributions(self, question: Question) -> Contributions:
+        return of_trees(question, lambda _: self.tree_, 1, self._threads)
 
     def to_text(self, max_depth: int | None = None) -> str:
         """The tree, a branch a line. A leaf gives its prediction, and (rows) or (rows/wrong)."""

@@ -20,11 +20,13 @@ from workings.engines.trees.statistics import rebuild
 from workings.engines.trees.thresholds import place_thresholds
 from workings.engines.trees.validation import check_trees
 from workings.notices import counted, warn
+from workings.reasons.contributions import Contributions, Question
 from workings.steps.working import Working
 from workings.table.encoded import Encoded
 from workings.table.schema import Kind
 from workings.table.training import TrainingData
 from workings.trees import forest_working
+from workings.trees.contributions import of_trees
 from workings.trees.decision_tree import BaseTree, DecisionTreeClassifier, DecisionTreeRegressor
 from workings.trees.settings import (
     CLASS_WEIGHT,
@@ -194,6 +196,10 @@ class BaseForest(Estimator):
         rows = table.block, table.n_rows, self.schema_.level_counts(Kind.NOMINAL)
         arrays = self._members.arrays
         return average_leaves(arrays, *rows, self._n_classes, winners_only, self._threads)
+
+    def contributions(self, question: Question) -> Contributions:
+        members, n_trees = self._members, len(self._members.arrays.roots)
+        return of_trees(question, lambda which: members.tree(which).tree_, n_trees, self._threads)
 
     @property
     def estimators_(self) -> list[BaseTree]:
