@@ -201,6 +201,10 @@ class Classifier(ClassifierMixin, Supervised):
     def probabilities_encoded(self, table: Encoded) -> Array:
         raise NotImplementedError
 
+    def decisions_encoded(self, table: Encoded) -> Array | None:
+        """What `decision_function` gives, if it has one."""
+        return None
+
     def predict_encoded(self, table: Encoded) -> Array:
         """The position in `classes_` of each row's class. A tie goes to the first."""
         return self.probabilities_encoded(table).argmax(axis=1)

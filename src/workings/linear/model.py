@@ -132,7 +132,9 @@ class LinearClassifier(LinearModel, Classifier):
 
     def decision_function(self, X: Any) -> Array:
         """w·x + b, of shape (n_rows,) for two classes and otherwise (n_rows, n_classes)."""
-        table = self._encode(X)
+        return self.decisions_encoded(self._encode(X))
+
+    def decisions_encoded(self, table: Encoded) -> Array:
         scores = self._line.scores(table, self._threads)
         return scores[:, 0] if self._n_outputs == 1 else scores
 

@@ -57,8 +57,5 @@ class KNeighborsClassifier(VotingModel, Classifier):
         settle_ties(shares)
         return shares
 
-    def predict_encoded(self, table: Encoded | None) -> Array:
-        return settle_ties(self._results(table))
-
     def _prediction_working(self, row: Encoded) -> Working:
         return vote_working.of_classifier(self, row)

@@ -191,7 +191,10 @@ class SVC(Classifier, KernelMachine):
         With more, a score for each class or, if `decision_function_shape` is "ovo", f(x) for each
         pair, which is positive for its first.
         """
-        return self._map_decisions(self._encode(X), self._scores)
+        return self.decisions_encoded(self._encode(X))
+
+    def decisions_encoded(self, table: Encoded) -> Array:
+        return self._map_decisions(table, self._scores)
 
     def contributions(self, question: Question) -> Contributions:
         """Without probabilities, of the decision of the machine for the class and its rival."""
