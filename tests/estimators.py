@@ -51,6 +51,7 @@ _SETTINGS = {
     wk.OneClassSVM: _KERNEL_MACHINE,
     wk.MLPClassifier: _NETWORK,
     wk.MLPRegressor: _NETWORK,
+    wk.VotingClassifier: {"voting": "soft"},
     wk.Lasso: {"alpha": 0.01},
     wk.KernelRegression: {"degree": 1},
     wk.GaussianMixture: {"n_components": 2},
@@ -65,9 +66,18 @@ def with_any_of(model, **wanted):
     return model.set_params(**{name: wanted[name] for name in wanted.keys() & model.get_params()})
 
 
+def _members(cls):
+    """The argument that voting and stacking require."""
+    if not hasattr(cls, "named_estimators"):
+        return ()
+    if cls.__name__.endswith("Classifier"):
+        return ([("bayes", wk.NaiveBayes()), ("tree", wk.DecisionTreeClassifier(max_depth=4))],)
+    return ([("ridge", wk.Ridge(scale=True)), ("tree", wk.DecisionTreeRegressor(max_depth=4))],)
+
+
 def make(cls, **parameters):
     usual = {"random_state": 0, "n_estimators": 15} | _SETTINGS.get(cls, {})
-    return with_any_of(cls(), **usual | parameters)
+    return with_any_of(cls(*_members(cls)), **usual | parameters)
 
 
 def quick(cls, **parameters):

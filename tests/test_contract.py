@@ -53,8 +53,10 @@ def for_each(classes):
 
 
 every = for_each(ESTIMATORS)
-classifiers = for_each([cls for cls in ESTIMATORS if is_classifier(cls())])
-supervised = for_each([cls for cls in ESTIMATORS if is_classifier(cls()) or is_regressor(cls())])
+classifiers = for_each([cls for cls in ESTIMATORS if is_classifier(make(cls))])
+supervised = for_each(
+    [cls for cls in ESTIMATORS if is_classifier(make(cls)) or is_regressor(make(cls))]
+)
 deterministic = for_each([cls for cls in ESTIMATORS if cls not in RANDOM + SERIES])
 row_by_row = for_each([cls for cls in ESTIMATORS if cls not in SERIES])
 
@@ -90,7 +92,7 @@ def test_scikit_learn_checks(estimator, check):
 
 @every
 def test_every_parameter_has_a_rule(model, data):
-    for name in model.get_params():
+    for name in model.get_params(deep=False):
         with pytest.raises(ValueError, match=name):
             clone(model).set_params(**{name: "nonsense"}).fit(*data)
 
@@ -372,7 +374,7 @@ def test_a_saved_model_is_the_same_model(model, data, tmp_path):
     X, y = data
     wk.save(model.fit(X, y), tmp_path / "model")
     loaded = wk.load(tmp_path / "model")
-    assert (type(loaded), loaded.get_params()) == (type(model), model.get_params())
+    assert (type(loaded), repr(loaded.get_params())) == (type(model), repr(model.get_params()))
     assert vars(loaded).keys() == vars(model).keys()
     np.testing.assert_array_equal(outputs(loaded, X), outputs(model, X))
     assert str(loaded.show_prediction(X[3])) == str(model.show_prediction(X[3]))

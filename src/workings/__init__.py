@@ -52,22 +52,37 @@ _MODULE_OF = {
     "Ridge": "linear.regression",
     "SVC": "svm.classifier",
     "SVR": "svm.regressor",
+    "VotingClassifier": "ensembles.voting",
+    "VotingRegressor": "ensembles.voting",
     "Working": "steps.working",
     "WorkingsWarning": "notices",
     "adjusted_rand_score": "clustering.measures",
+    "bayes_rule": "theory.bayes",
+    "bias_variance": "evaluation.bias_variance",
     "classification_losses": "linear.losses",
     "cluster_distances": "clustering.measures",
     "cluster_entropy": "clustering.measures",
     "compare": "comparison.comparison",
     "describe": "inspection.description",
+    "description_length": "theory.description",
     "evaluate": "evaluation.cross_validation",
+    "explain": "base.explaining",
+    "hypothesis_count": "theory.hypotheses",
+    "learning_curve": "evaluation.curves",
     "linkage": "clustering.agglomerative",
     "load": "base.saving",
     "load_sample": "files.samples",
+    "measure": "evaluation.measuring",
+    "pac_sample_size": "theory.pac",
     "purity": "clustering.measures",
     "read_table": "files.reading",
     "save": "base.saving",
+    "shatters": "theory.shattering",
     "silhouette_score": "clustering.measures",
+    "structural_risk": "theory.risk",
+    "tune": "evaluation.tuning",
+    "validation_curve": "evaluation.curves",
+    "vc_bound": "theory.vc",
 }
 __all__ = list(_MODULE_OF)
 
@@ -79,6 +94,7 @@ if TYPE_CHECKING:
     from workings.anomalies.distance import DistanceOutliers as DistanceOutliers
     from workings.anomalies.gaussian import GaussianOutliers as GaussianOutliers
     from workings.anomalies.isolation import IsolationForest as IsolationForest
+    from workings.base.explaining import explain as explain
     from workings.base.saving import load as load
     from workings.base.saving import save as save
     from workings.bayes.joint import JointBayes as JointBayes
@@ -98,7 +114,14 @@ if TYPE_CHECKING:
     from workings.clustering.measures import silhouette_score as silhouette_score
     from workings.clustering.mixture import GaussianMixture as GaussianMixture
     from workings.comparison.comparison import compare as compare
+    from workings.ensembles.voting import VotingClassifier as VotingClassifier
+    from workings.ensembles.voting import VotingRegressor as VotingRegressor
+    from workings.evaluation.bias_variance import bias_variance as bias_variance
     from workings.evaluation.cross_validation import evaluate as evaluate
+    from workings.evaluation.curves import learning_curve as learning_curve
+    from workings.evaluation.curves import validation_curve as validation_curve
+    from workings.evaluation.measuring import measure as measure
+    from workings.evaluation.tuning import tune as tune
     from workings.files.reading import read_table as read_table
     from workings.files.samples import load_sample as load_sample
     from workings.inspection.description import describe as describe
@@ -123,6 +146,13 @@ if TYPE_CHECKING:
     from workings.svm.classifier import SVC as SVC
     from workings.svm.one_class import OneClassSVM as OneClassSVM
     from workings.svm.regressor import SVR as SVR
+    from workings.theory.bayes import bayes_rule as bayes_rule
+    from workings.theory.description import description_length as description_length
+    from workings.theory.hypotheses import hypothesis_count as hypothesis_count
+    from workings.theory.pac import pac_sample_size as pac_sample_size
+    from workings.theory.risk import structural_risk as structural_risk
+    from workings.theory.shattering import shatters as shatters
+    from workings.theory.vc import vc_bound as vc_bound
     from workings.trees.decision_tree import DecisionTreeClassifier as DecisionTreeClassifier
     from workings.trees.decision_tree import DecisionTreeRegressor as DecisionTreeRegressor
     from workings.trees.forest import RandomForestClassifier as RandomForestClassifier

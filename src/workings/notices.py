@@ -36,6 +36,13 @@ def counted(count: float, noun: str, plural: str = "") -> str:
     return f"{number} {noun if number == '1' else plural or noun + 's'}"
 
 
+def percent(share: float) -> str:
+    """Never 0% or 100% unless it is exactly so."""
+    if share != share:
+        return "undefined"
+    return "<1%" if 0 < share < 0.005 else ">99%" if 0.995 <= share < 1 else f"{share:.0%}"
+
+
 def listed(values: Sequence[object], most: int = 5) -> str:
     """The first few values, quoted, and how many more there are."""
     quoted = [repr(value) for value in values[:most]]

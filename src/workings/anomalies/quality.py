@@ -5,7 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from workings.base.estimator import labelled_rows
+from workings.base.positive import find_class
 from workings.engines.compiling import Array
+from workings.evaluation.ranking import Sweep
 from workings.notices import counted, listed
 from workings.table.target import read_target
 
@@ -46,26 +48,20 @@ class Truth(NamedTuple):
         if positive is None:
             code = 1 if labels == [0, 1] else int(2 * codes.sum() <= len(codes))
         else:
-            wanted = str(positive).casefold()
-            codes_of = (
-                at for at, it in enumerate(labels) if positive == it or wanted == str(it).casefold()
-            )
-            if (code := next(codes_of, -1)) < 0:
-                raise ValueError(f"No row is labelled {positive!r}: {found}.")
+            code = find_class(target, positive)
         return cls(target.is_labelled, codes == code, labels[code])
 
     def judge(self, oddness: Array) -> Quality:
-        from sklearn.metrics import average_precision_score, roc_auc_score
-
         scores = oddness[labelled_rows(self.is_labelled, len(oddness), None) > 0]
         n = int(self.is_outlier.sum())
         last = np.partition(scores, -n)[-n]
         above, tied = self.is_outlier[scores > last], self.is_outlier[scores == last]
         # Rows tied for the last places share them.
         hits = above.sum() + (n - len(above)) * tied.mean()
+        sweep = Sweep.of(self.is_outlier, scores, np.ones(len(scores)))
         return Quality(
-            float(roc_auc_score(self.is_outlier, scores)),
-            float(average_precision_score(self.is_outlier, scores)),
+            sweep.roc_auc,
+            sweep.average_precision,
             float(hits / n),
             n,
             self.positive,

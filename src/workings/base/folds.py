@@ -33,7 +33,7 @@ class Folds:
         self, description: str, deals: list[Array], splits: list[Split], units: Array | None = None
     ) -> None:
         self.description, self._deals, self._splits = description, deals, splits
-        self.units = units  # The rows' groups, which are independent where the rows are not.
+        self.units = units  # The rows' groups or times, if the rows are not independent.
         self.per_repeat = int(deals[0].max()) + 1 if deals else len(splits)
 
     def __len__(self) -> int:
@@ -49,6 +49,12 @@ class Folds:
     def leaves_one_out(self) -> bool:
         return bool(self._deals) and self.per_repeat == len(self._deals[0])
 
+    @property
+    def test_per_train(self) -> float:
+        if self._deals:
+            return 1 / (self.per_repeat - 1)
+        return sum(len(test) for _, test in self._splits) / sum(len(t) for t, _ in self._splits)
+
 
 def make_folds(
     data: TrainingData,
@@ -61,8 +67,7 @@ def make_folds(
     repeats: int = 1,
 ) -> Folds:
     """The arguments are those of `evaluate`."""
-    if not whole(1).accepts(repeats):
-        raise ValueError(f"repeats must be a whole number from 1 up, not {repeats!r}.")
+    whole(1).check("repeats", repeats)
     if groups is not None and time is not None:
         raise ValueError("The rows can be split by group or by time, but not by both.")
     is_loo = isinstance(cv, str) and cv == LEAVE_ONE_OUT
@@ -142,7 +147,7 @@ def _by_time(ranks: Array, cv: Any) -> Folds:
     ]
     tested = f"the latest {np.mean(ranks >= edges[0]):.0%} of the rows"
     periods = f"{len(splits)} periods, in " * (len(splits) > 1)
-    return Folds(f"predicting {periods}{tested}, from earlier rows alone", [], splits)
+    return Folds(f"predicting {periods}{tested}, from earlier rows alone", [], splits, ranks)
 
 
 def _dealing_order(data: TrainingData, units: Array | None, random: Any) -> Array:

@@ -80,10 +80,18 @@ class Foreign(KeepsOrigin, FeatureModel):
     def __init__(self, foreign: Any) -> None:
         self.foreign = foreign
 
+    @property
+    def _parts(self) -> list[Any]:
+        inner = self.foreign.get_params().values()
+        return [part for part in (self.foreign, *inner) if hasattr(part, "fit")]
+
+    @property
+    def reads_labels(self) -> bool:
+        return any(map(_reads_labels, self._parts))
+
     def _learn(self, data: TrainingData) -> None:
         model, table, target = self.foreign, data.table, data.target
-        parts = [part for part in (model, *model.get_params().values()) if hasattr(part, "fit")]
-        reads_labels = any(map(_reads_labels, parts))
+        reads_labels, parts = self.reads_labels, self._parts
         self._takes_gaps = reads_labels or any(get_tags(p).input_tags.allow_nan for p in parts)
         has_labels = any(column.kind != Kind.EMPTY for column in table.schema.special.values())
         self._takes_categories = has_labels and hasattr(model, "categorical_features")
@@ -95,6 +103,10 @@ class Foreign(KeepsOrigin, FeatureModel):
         y = target.values if target.classes is None else target.classes[target.values]
         weights = {} if data.weights is None else {"sample_weight": data.weights}
         model.fit(self.input(table), y, **weights)
+
+    @property
+    def takes_given_rows(self) -> bool:
+        return not (self.is_encoded_ or self._takes_categories)
 
     def input(self, table: Encoded) -> Any:
         if self.is_encoded_:

@@ -68,7 +68,7 @@ def fitted(model: Any, data: TrainingData, seed: int | None) -> Any:
 
 def unwrapped(member: Any) -> Any:
     """For handing back: the user's own kind of model, if that can take their tables."""
-    return member.foreign if isinstance(member, Foreign) and not member.is_encoded_ else member
+    return member.foreign if isinstance(member, Foreign) and member.takes_given_rows else member
 
 
 def predictions_of(member: Any, table: Encoded, classes: Array | None) -> Array:

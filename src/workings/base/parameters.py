@@ -2,6 +2,7 @@
 
 import math
 import numbers
+import reprlib
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
@@ -14,6 +15,14 @@ from workings.engines.compiling import Array
 class Rule(NamedTuple):
     description: str
     accepts: Callable[[Any], object]
+
+    def check(self, name: str, value: Any) -> Any:
+        """For a function's argument. Returns the value, or raises ValueError."""
+        if not self.accepts(value):
+            is_long = isinstance(value, int) and value.bit_length() > 128  # Too long to print.
+            given = "one with so many digits" if is_long else reprlib.repr(value)
+            raise ValueError(f"{name} must be {self.description}, not {given}.")
+        return value
 
     def __or__(self, other: "Rule") -> "Rule":
         return Rule(

@@ -28,17 +28,21 @@ def train(
     """Fit one model on all the rows, and save it."""
     from workings.cli import inputs, outputs
     from workings.comparison.catalogue import build_method, find_method
-    from workings.evaluation.trial import USUAL_METRICS
     from workings.notices import counted
     from workings.steps.blocks import printable
     from workings.table.encoding import learn_table
+    from workings.table.training import supervised
 
     outputs.check_output(save, file)
     lesson = inputs.read_lesson(
         file, reading, target, task or find_method(method).only_task, keep, weight
     )
     model = inputs.configured(
-        build_method(method, lesson.task, learn_table(lesson.X)), settings, seed
+        build_method(
+            method, lesson.task, supervised(learn_table(lesson.X), lesson.y, None, lesson.task)
+        ),
+        settings,
+        seed,
     )
     with fit_progress(f"fitting {method}"):
         model.fit(lesson.X, lesson.y, lesson.weights)
@@ -49,7 +53,7 @@ def train(
         inputs.save_model(model, lesson.habits, save)
     assert lesson.y is not None
     assert lesson.task is not None
-    n_rows, metric = len(lesson.y.drop_nulls()), USUAL_METRICS[lesson.task]
+    n_rows, metric = len(lesson.y.drop_nulls()), "r2" if lesson.task == "regression" else "accuracy"
     if as_json:
         summary = {"model": method, "task": lesson.task, "target": lesson.y.name, "rows": n_rows}
         print_json(

@@ -27,8 +27,7 @@ _RULES = SPACE_RULES | {
 
 def _check(**parameters: Any) -> None:
     for name, value in parameters.items():
-        if not _RULES[name].accepts(value):
-            raise ValueError(f"{name} must be {_RULES[name].description}, not {value!r}.")
+        _RULES[name].check(name, value)
 
 
 class _Clustered(NamedTuple):

@@ -1,139 +1,111 @@
 """The methods that `compare` tries and that commands can name."""
 
-import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
-
 import workings
+from workings.comparison import presets
+from workings.comparison.presets import Shape
 from workings.notices import suggestion
-from workings.table.design import number_columns
-from workings.table.encoded import Encoded
-from workings.table.schema import Kind
 from workings.table.target import Task
+from workings.table.training import TrainingData
 
-_MOST_JOINT_COLUMNS, _MOST_JOINT_GAPPY_COLUMNS = 30, 6
-_MOST_PATH_FEATURES = 1000
-
-
-def _is_dense(table: Encoded) -> bool:
-    return not table.is_sparse
+# A method is too slow if a fold would take longer than this, and longer than this many forests.
+_AFFORDABLE_SECONDS, _AFFORDABLE_FORESTS = 0.3, 2
 
 
-def _suits_joint_model(table: Encoded) -> bool:
-    """It needs few columns, and its time grows with the patterns of missing values."""
-    columns = range(table.schema.n_columns)
-    if table.is_sparse or len(columns) > _MOST_JOINT_COLUMNS:
-        return False
-    n_gappy = sum(bool(np.isnan(table.column(column)).any()) for column in columns)
-    return n_gappy <= _MOST_JOINT_GAPPY_COLUMNS or table.n_rows <= 1000
+def _is_dense(shape: Shape) -> bool:
+    return not shape.is_sparse
 
 
-def _n_features(table: Encoded) -> int:
-    """About how many a linear model would make."""
-    return table.schema.n_columns + int(table.schema.level_counts(Kind.NOMINAL).clip(0).sum())
-
-
-def _fits_within(cells: float, rows: float = math.inf) -> Callable[[Encoded], bool]:
-    return lambda t: _is_dense(t) and t.n_rows <= rows and t.n_rows * _n_features(t) <= cells
-
-
-def _always(table: Encoded) -> bool:
+def _always(shape: Shape) -> bool:
     return True
-
-
-def _suits_polynomial(table: Encoded) -> bool:
-    """Few numbers, and rows enough for their products."""
-    n_numbers = len(number_columns(table.schema))
-    n_terms = math.comb(n_numbers + 2, 2) + _n_features(table)
-    return _is_dense(table) and n_numbers > 0 and n_terms <= min(table.n_rows / 2, 300)
-
-
-def _penalty_by_validation(table: Encoded) -> dict[str, Any]:
-    return (
-        {"alpha": "auto"} if table.n_rows > 1 and _n_features(table) <= _MOST_PATH_FEATURES else {}
-    )
-
-
-def _network_settings(table: Encoded) -> dict[str, Any]:
-    """A small table has too few rows to hold any out, so a stronger penalty does that job."""
-    restraint = {"early_stopping": True} if table.n_rows >= 2000 else {"alpha": 0.1, "tol": 1e-3}
-    return {"learning_rate_init": 0.01} | restraint
 
 
 @dataclass(frozen=True)
 class Method:
     classes: Mapping[Task | None, str]  # By task. None is for methods with no target.
     parameters: Mapping[str, Any] = field(default_factory=dict)
-    is_worth_comparing: Callable[[Encoded], bool] = _is_dense
-    practical: Callable[[Encoded], Mapping[str, Any]] = lambda table: {}
+    cost: Callable[[Shape], float] | None = None  # With none, `compare` tries it only if named.
+    suits: Callable[[Shape], bool] = _is_dense
+    practical: Callable[[Shape], Mapping[str, Any]] = lambda shape: {}
 
     @property
     def only_task(self) -> Task | None:
         """The task, if the method leaves no choice."""
         return next(iter(self.classes)) if len(self.classes) == 1 else None
 
-    def build(self, task: Task | None, table: Encoded | None = None) -> Any:
-        """As in a textbook or, given the table, scaled and set to predict well on it."""
+    def build(self, task: Task | None, shape: Shape | None = None) -> Any:
+        """As in a textbook or, given a table's shape, scaled and set to predict well on it."""
         model = getattr(workings, self.classes[task])(**self.parameters)
-        if table is None:
-            return model
-        # A sparse table's columns have one unit, and scaling would inflate the rarest.
-        scaling = {"scale": True} if hasattr(model, "scale") and not table.is_sparse else {}
-        return model.set_params(**scaling, **self.practical(table))
+        if shape is not None:
+            # A sparse table's columns have one unit, and scaling would inflate the rarest.
+            scaling = {"scale": True} if "scale" in model._rules and not shape.is_sparse else {}
+            vars(model).update(scaling, **self.practical(shape))
+        return model
 
 
-_TREES: Mapping[Task | None, str] = {
-    "classification": "DecisionTreeClassifier",
-    "regression": "DecisionTreeRegressor",
-}
+def _both(name: str) -> Mapping[Task | None, str]:
+    return {"classification": f"{name}Classifier", "regression": f"{name}Regressor"}
+
 
 # The simplest come first, and so win ties.
 METHODS = {
-    "naive-bayes": Method({"classification": "NaiveBayes"}),
+    "naive-bayes": Method({"classification": "NaiveBayes"}, cost=presets.pass_cost),
     "multinomial-nb": Method(
-        {"classification": "MultinomialNB"}, {}, lambda table: table.is_sparse
+        {"classification": "MultinomialNB"}, cost=lambda _: 0, suits=lambda shape: shape.is_sparse
     ),
-    "linear": Method({"regression": "LinearRegression"}, {}, _always),
-    "ridge": Method({"regression": "Ridge"}, {}, _always, _penalty_by_validation),
+    "linear": Method({"regression": "LinearRegression"}, cost=presets.pass_cost, suits=_always),
+    "ridge": Method(
+        {"regression": "Ridge"},
+        cost=presets.linear_cost,
+        suits=_always,
+        practical=presets.penalty_settings,
+    ),
     "lasso": Method(
-        {"regression": "Lasso"}, {}, lambda t: _n_features(t) <= 300, _penalty_by_validation
+        {"regression": "Lasso"},
+        cost=presets.linear_cost,
+        suits=lambda shape: shape.features <= 300,
+        practical=presets.penalty_settings,
     ),
-    "logistic": Method({"classification": "LogisticRegression"}, {}, _always),
-    "c45": Method({"classification": "C45Classifier"}),
+    "logistic": Method(
+        {"classification": "LogisticRegression"}, cost=presets.linear_cost, suits=_always
+    ),
+    "linear-svm": Method({"classification": "LinearSVC"}),
+    "perceptron": Method({"classification": "Perceptron"}, practical=lambda _: {"average": True}),
+    "c45": Method({"classification": "C45Classifier"}, cost=presets.tree_cost),
     "pruned-tree": Method(
-        _TREES, {"pruning": "reduced_error"}, lambda t: _is_dense(t) and t.n_rows >= 30
+        _both("DecisionTree"),
+        {"pruning": "reduced_error"},
+        cost=presets.tree_cost,
+        suits=lambda shape: _is_dense(shape) and shape.rows >= 30,
     ),
     "id3": Method({"classification": "ID3Classifier"}),
-    "tree": Method(_TREES),
-    "joint-bayes": Method({"classification": "JointBayes"}, {}, _suits_joint_model),
-    "random-forest": Method(
-        {"classification": "RandomForestClassifier", "regression": "RandomForestRegressor"}
+    "tree": Method(_both("DecisionTree")),
+    "joint-bayes": Method(
+        {"classification": "JointBayes"}, cost=presets.tree_cost, suits=presets.suits_joint_model
     ),
     "polynomial": Method(
-        {"regression": "PolynomialRegression"}, {}, _suits_polynomial, _penalty_by_validation
-    ),
-    "mlp": Method(
-        {"classification": "MLPClassifier", "regression": "MLPRegressor"},
-        {},
-        _fits_within(cells=1e7),
-        _network_settings,
-    ),
-    "svm": Method(
-        {"classification": "SVC", "regression": "SVR"}, {}, _fits_within(cells=1e6, rows=10_000)
+        {"regression": "PolynomialRegression"},
+        cost=presets.linear_cost,
+        suits=presets.suits_polynomial,
+        practical=presets.penalty_settings,
     ),
     "knn": Method(
-        {"classification": "KNeighborsClassifier", "regression": "KNeighborsRegressor"},
-        {},
-        lambda t: _is_dense(t) and (t.n_rows <= 50_000 or t.schema.n_columns <= 8),
-        lambda _: {"metric": "euclidean"},
+        _both("KNeighbors"),
+        cost=presets.neighbour_cost,
+        practical=lambda _: {"metric": "euclidean"},
     ),
-    "kernel-regression": Method({"regression": "KernelRegression"}, {}, lambda _: False),
-    "linear-svm": Method({"classification": "LinearSVC"}, {}, _always),
-    "perceptron": Method(
-        {"classification": "Perceptron"}, {}, _always, lambda _: {"average": True}
+    "kernel-regression": Method({"regression": "KernelRegression"}),
+    "svm": Method(
+        {"classification": "SVC", "regression": "SVR"},
+        cost=presets.machine_cost,
+        practical=presets.machine_settings,
+    ),
+    "mlp": Method(_both("MLP"), cost=presets.network_cost, practical=presets.network_settings),
+    "random-forest": Method(
+        _both("RandomForest"), cost=presets.forest_cost, practical=presets.forest_settings
     ),
     "feature-map": Method({None: "FeatureMap"}),
     "one-class-svm": Method({None: "OneClassSVM"}),
@@ -160,16 +132,33 @@ def find_method(name: str) -> Method:
     return METHODS[name]
 
 
-def build_method(name: str, task: Task | None, table: Encoded | None = None) -> Any:
+def build_method(name: str, task: Task | None, data: TrainingData | None = None) -> Any:
     method = find_method(name)
     if task not in method.classes:
         raise ValueError(f"{name} cannot be used for {task}.")
-    return method.build(task, table)
+    return method.build(task, None if data is None else Shape.of(data))
 
 
-def default_models(table: Encoded, task: Task) -> dict[str, Any]:
-    return {
-        name: method.build(task, table)
+def default_models(data: TrainingData) -> tuple[dict[str, Any], dict[str, str]]:
+    """Those to try, cheapest first, and why the others that suit the table were skipped."""
+    task: Task = "classification" if data.n_classes else "regression"
+    shape = Shape.of(data)
+    costs = {
+        name: method.cost(shape) * (not shape.is_sparse)
         for name, method in METHODS.items()
-        if task in method.classes and method.is_worth_comparing(table)
+        if task in method.classes and method.cost and method.suits(shape)
     }
+    most = max(_AFFORDABLE_SECONDS, _AFFORDABLE_FORESTS * presets.forest_cost(shape))
+    slow = [name for name in ("knn", "svm", "mlp") if costs.get(name, 0) > most]
+    tried = [name for name in sorted(costs, key=costs.__getitem__) if name not in slow]
+    models = {name: METHODS[name].build(task, shape) for name in tried}
+    return models, dict.fromkeys(slow, "too slow for a table of this size")
+
+
+def complexity(name: str, model: Any) -> int:
+    """Its place among the methods. A kind of model that we lack comes last."""
+    if name in METHODS:
+        return list(METHODS).index(name)
+    kind = type(model[-1] if hasattr(model, "steps") else model).__name__
+    places = (at for at, method in enumerate(METHODS.values()) if kind in method.classes.values())
+    return next(places, len(METHODS))

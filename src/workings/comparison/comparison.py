@@ -1,151 +1,24 @@
 """`compare`: several models on the same folds, ranked."""
 
-import itertools
+import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any
 
 from workings.base.members import task_of
-from workings.comparison.catalogue import build_method, default_models
-from workings.evaluation.cross_validation import (
-    METRIC_NAMES,
-    Evaluation,
-    summarise,
-)
-from workings.evaluation.trial import Trial
-from workings.evaluation.uncertainty import are_tied
-from workings.notices import counted
-from workings.steps.blocks import Block, Cell, Step, Table, Text
-from workings.steps.expressions import Number
-from workings.steps.shown import Shown
-from workings.steps.working import Working
+from workings.base.parameters import NONE, POSITIVE
+from workings.comparison.blend import BLEND, blend_of
+from workings.comparison.catalogue import build_method, complexity, default_models
+from workings.comparison.racing import Progress, Race
+from workings.comparison.result import Comparison
+from workings.evaluation.baseline import BASELINE
+from workings.evaluation.cross_validation import Evaluation
+from workings.evaluation.scoring import AUTOMATIC
+from workings.evaluation.trial import Plan, Trial, read_data
 from workings.table.target import Task
 
-if TYPE_CHECKING:
-    import polars as pl
-
-BASELINE = "baseline"
-Progress = Callable[[str, int, int], object]
-
-
-@dataclass(frozen=True, repr=False)
-class Comparison(Shown):
-    """The result of `compare`. It prints as a ranking, and shows as HTML in a notebook.
-
-    Attributes
-    ----------
-    table : polars.DataFrame
-        A row for each model and the baseline, best first. A model that failed has only an error.
-    best : estimator
-        The top scorer, refitted on all the rows.
-    best_name : str
-    task : {"classification", "regression"}
-    evaluations : dict of Evaluation
-        By name, best first.
-    errors : dict of str
-        By name, for the models that raised.
-    """
-
-    best: Any
-    best_name: str
-    task: Task
-    evaluations: Mapping[str, Evaluation]
-    errors: Mapping[str, str]
-    subject: str
-
-    @property
-    def metric(self) -> str:
-        return self.evaluations[self.best_name].metric
-
-    @property
-    def ties(self) -> list[str]:
-        """The models, perhaps with the baseline, that cannot be told apart from the best."""
-        best = self.evaluations[self.best_name]
-        return [
-            name
-            for name, other in self.evaluations.items()
-            if name != self.best_name and are_tied(best.scores, other.scores, best.test_per_train)
-        ]
-
-    def to_records(self) -> list[dict[str, Any]]:
-        """The table as plain values."""
-        tied = {self.best_name, *self.ties}
-        records = [
-            {
-                "model": name,
-                "score": result.score,
-                "low": result.interval[0],
-                "high": result.interval[1],
-                **result.others,
-                "ties_best": name in tied,
-                "fit_seconds": result.fit_seconds,
-                "error": None,
-                "caveat": result.caveat,
-            }
-            for name, result in self.evaluations.items()
-        ]
-        blank = dict.fromkeys(records[0])
-        records += [blank | {"model": name, "error": error} for name, error in self.errors.items()]
-        return [
-            {key: None if value != value else value for key, value in r.items()} for r in records
-        ]
-
-    @cached_property
-    def table(self) -> "pl.DataFrame":
-        import polars as pl
-
-        return pl.DataFrame(
-            self.to_records(),
-            schema_overrides={"error": pl.String, "caveat": pl.String},
-            infer_schema_length=None,
-        )
-
-    def _verdict(self) -> str:
-        best, ties = self.evaluations[self.best_name], self.ties
-        verdict = f"Best: {self.best_name}."
-        if models := [name for name in ties if name != BASELINE]:
-            verdict += f" Too close to it to call: {', '.join(models)}."
-        if BASELINE in ties or best.score < best.baseline:
-            verdict += " No model clearly beats the baseline."
-        return verdict
-
-    def document(self) -> Working:
-        best = self.evaluations[self.best_name]
-        (other,) = best.others
-        rows: list[list[Cell]] = []
-        for name, result in self.evaluations.items():
-            low, high = result.interval
-            interval = f"{low:.4f} to {high:.4f}".replace("-", "−") if low == low else ""
-            figures = (
-                _fixed(result.score, ".4f"),
-                interval,
-                _fixed(result.others[other], _OTHER_STYLE[other]),
-            )
-            rows.append([name, *figures, _fixed(result.fit_seconds, ".3f")])
-        names = [METRIC_NAMES.get(name, name.replace("_", " ")) for name in (self.metric, other)]
-        blocks: list[Block] = [
-            Table(["model", names[0], "95% interval", names[1], "fit (s)"], rows)
-        ]
-        blocks += [Text(f"{name} failed: {error}") for name, error in self.errors.items()]
-        blocks += [
-            Text(f"{name}: {result.caveat}")
-            for name, result in self.evaluations.items()
-            if result.caveat
-        ]
-        guess = "commonest class" if self.task == "classification" else "mean"
-        method = f"Scored by {best.method}. The baseline always predicts the {guess}."
-        return Working(self.subject, [method], [Step("Ranking", [*blocks, Text(self._verdict())])])
-
-
-_OTHER_STYLE = {"balanced_accuracy": ".4f", "rmse": ",.6g"}
-
-
-def _fixed(value: float, style: str) -> Number:
-    return Number(
-        value, symbol=format(value, style).replace("-", "−") if value == value else "undefined"
-    )
+_MOST_ROWS_FOR_TEN_FOLDS = 500
 
 
 def _named(models: Iterable[Any] | Mapping[str, Any]) -> dict[str, Any]:
@@ -159,26 +32,66 @@ def _named(models: Iterable[Any] | Mapping[str, Any]) -> dict[str, Any]:
     return named
 
 
-def _common_task(models: Iterable[Any], task: Task | None) -> Task | None:
+def _common_task(estimators: Iterable[Any], task: Task | None) -> Task | None:
     if task not in (None, "classification", "regression"):
         raise ValueError(f"task must be 'classification' or 'regression', not {task!r}.")
-    tasks = {task_of(model) for model in models if not isinstance(model, str)} | {task} - {None}
+    tasks = {*map(task_of, estimators), task} - {None}
     if len(tasks) > 1:
         raise ValueError("Classifiers and regressors cannot be compared with each other.")
     return tasks.pop() if tasks else None
 
 
-def _subject(trial: Trial) -> str:
-    data = trial.data
-    kind = f"classification into {data.n_classes:,} classes" if data.n_classes else "regression"
-    return f"Predicting {data.target.name} from {counted(data.n_rows, 'row')}: {kind}"
+def _evaluations(race: Race) -> dict[str, Evaluation]:
+    """Simplest first. A model whose score cannot be found joins the race's errors."""
+    evaluations = {}
+    for name in sorted(race.outcomes, key=lambda name: complexity(name, race.models[name])):
+        try:
+            result = Evaluation(race.trial, race.outcomes[name])
+            if result.score != result.score:
+                raise ValueError(f"its {result.metric} is undefined on these folds")
+            evaluations[name] = result
+        except ValueError as error:
+            race.errors[name] = f"ValueError: {error}"
+    if not evaluations:
+        name, reason = next(iter(race.errors.items()))
+        raise ValueError(f"Every model failed. The first was {name}, with {reason}")
+    return evaluations
 
 
-def _ticker(report: Progress, name: str, done: int, planned: int) -> Callable[[], object]:
-    """Report that a model has started. The result reports each of its folds."""
-    counts = itertools.count(done)
-    report(name, next(counts), planned)
-    return lambda: report(name, next(counts), planned)
+def _finish(race: Race, skipped: dict[str, str], blends: bool, given: list[Any]) -> Comparison:
+    trial, models, evaluations = race.trial, dict(race.models), _evaluations(race)
+    finalists = {name: one for name, one in evaluations.items() if name not in race.dropped}
+    skipped |= dict.fromkeys(race.out_of_time, "the budget left too little time")
+    blend = blend_of(finalists) if blends else None
+    if blend and not race.has_time_for(sum(map(race.refit_seconds, blend.weights)), False):
+        skipped[BLEND], blend = "the budget left too little time", None
+    if blend:
+        finalists[BLEND], models[BLEND] = blend.evaluation, blend.build(models)
+    best_name = max(finalists, key=lambda name: round(finalists[name].score, 12))
+    race.report(best_name)
+    winner = models[best_name]
+    if not any(winner is model for model in given) and hasattr(winner, "probability"):
+        winner.set_params(probability=True)  # It changes no prediction, so the folds did without.
+
+    n_folds = None if trial.folds.leaves_one_out else len(finalists[best_name].outcomes)
+    baseline = Evaluation(trial, trial.baseline_outcomes[:n_folds])
+    is_last = not any(baseline.score > one.score for one in finalists.values())
+    everything = evaluations | finalists | {BASELINE: baseline}
+
+    def place(name: str) -> tuple[bool, float]:
+        is_behind = name in race.dropped or (name == BASELINE and is_last)
+        return is_behind, -round(everything[name].score, 12)
+
+    return Comparison(
+        trial.fit_on_all(winner),
+        best_name,
+        {name: everything[name] for name in sorted(everything, key=place)},
+        list(finalists),
+        blend.weights if blend else {},
+        [name for name in race.dropped if name in evaluations],
+        skipped,
+        race.errors,
+    )
 
 
 def compare(
@@ -187,13 +100,11 @@ def compare(
     models: Iterable[Any] | Mapping[str, Any] | None = None,
     *,
     task: Task | None = None,
-    cv: Any = 10,
-    scoring: Any = None,
-    groups: Any = None,
-    sample_weight: Any = None,
-    random_state: int | None = 0,
-    n_jobs: int | None = None,
+    cv: Any = None,
+    scoring: Any = AUTOMATIC,
+    budget: float | None = None,
     progress: Progress | None = None,
+    **options: Any,
 ) -> Comparison:
     """Cross-validate several models on the same folds, and refit the best on all the rows.
 
@@ -202,15 +113,23 @@ def compare(
     X, y
         As for `fit`. Rows whose target is missing are left out.
     models : list or dict, optional
-        Estimators, ours or scikit-learn's, or names such as "c45". By default, every method that
-        suits the table. Of models with the same score, the first wins.
+        Estimators, ours or scikit-learn's, or names such as "c45". Each runs every fold. By
+        default, every family that suits the table and a blend of the best, and clear losers are
+        dropped early. Of models with the same score, the simplest wins.
     task : {"classification", "regression"}, optional
         By default labels are classes, and so are whole numbers if there are at most 20 and each
         is used twice on average.
-    cv, scoring, groups, sample_weight, random_state, n_jobs
+    cv : optional
+        As for `evaluate`. By default 10 folds, or 5 past 500 rows.
+    scoring : str or callable, default="auto"
         As for `evaluate`.
+    budget : float, optional
+        Seconds. Slow models are stopped, and later folds left out, to finish within them.
     progress : callable, optional
         Called with the model's name, the fits done and the fits planned, from any thread.
+    options
+        Those of `evaluate`: `repeats`, `groups`, `time`, `positive`, `baseline`, `sample_weight`,
+        `random_state` and `n_jobs`.
 
     Examples
     --------
@@ -220,53 +139,22 @@ def compare(
     >>> result.task, result.table["model"][-1]
     ('classification', 'baseline')
     """
-    named = None if models is None else _named(models)
-    given = list((named or {}).values())
-    estimators = None if named is None or any(isinstance(model, str) for model in given) else given
-    trial = Trial(
-        X,
-        y,
-        estimators,
-        _common_task(given, task),
-        scoring,
-        cv,
-        groups,
-        sample_weight,
-        random_state,
-        n_jobs,
-    )
-    if named is None:
-        named = default_models(trial.data.table, trial.task)
+    (POSITIVE | NONE).check("budget", budget)
+    ends_at = None if budget is None else time.monotonic() + budget
+    plan, named = Plan(cv, scoring, **options), {} if models is None else _named(models)
+    given = [model for model in named.values() if not isinstance(model, str)]
+    data = read_data(X, y, given * (len(given) == len(named)), _common_task(given, task), plan)
+    if cv is None:
+        plan = replace(plan, cv=10 if data.n_rows <= _MOST_ROWS_FOR_TEN_FOLDS else 5)
+    trial, skipped = Trial(data, plan), dict[str, str]()
+    if models is None:
+        named, skipped = default_models(data)
     named = {
-        name: build_method(model, trial.task, trial.data.table) if isinstance(model, str) else model
+        name: build_method(model, trial.task, data) if isinstance(model, str) else model
         for name, model in named.items()
     }
     if not named or BASELINE in named:
-        raise ValueError(
-            f"There must be a model that suits this table, and none named {BASELINE!r}."
-        )
-
-    baseline = summarise(trial, trial.run_baseline(), None)
-    evaluations, errors = {}, {}
-    report, planned = progress or (lambda *_: None), len(named) * len(trial.folds) + 1
-    for position, (name, model) in enumerate(named.items()):
-        tick = _ticker(report, name, position * len(trial.folds), planned)
-        try:
-            result = summarise(trial, trial.run(model, tick), baseline.score)
-            if result.score != result.score:
-                raise ValueError(f"its {trial.metric} is undefined on these folds")
-            evaluations[name] = result
-        except Exception as error:  # One model's failure must not cost the others' results.
-            errors[name] = f"{type(error).__name__}: {error}"
-    if not evaluations:
-        name, reason = next(iter(errors.items()))
-        raise ValueError(f"Every model failed. The first was {name}, with {reason}")
-
-    ranked = sorted((evaluations | {BASELINE: baseline}).items(), key=lambda item: -item[1].score)
-    best_name = next(name for name, _ in ranked if name != BASELINE)
-    report(best_name, planned - 1, planned)
-    winner = named[best_name]
-    if not any(winner is model for model in given) and hasattr(winner, "probability"):
-        winner.set_params(probability=True)  # It changes no prediction, so the folds did without.
-    best = trial.fit_on_all(winner)
-    return Comparison(best, best_name, trial.task, dict(ranked), errors, _subject(trial))
+        raise ValueError(f"There must be a model to try, and none named {BASELINE!r}.")
+    race = Race(trial, named, models is None, progress or (lambda *_: None), ends_at)
+    race.run()
+    return _finish(race, skipped, models is None, given)

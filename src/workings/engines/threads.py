@@ -7,8 +7,10 @@ back in task order. So an answer does not depend on how many threads computed it
 import functools
 import os
 import threading
-from collections.abc import Callable, Sequence
+import time
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import joblib
@@ -23,6 +25,7 @@ class _Membership(threading.local):
     """The failures of the parallel job that this thread is working for, if any."""
 
     failures: list[BaseException] | None = None
+    deadline: float | None = None
 
 
 _current = _Membership()
@@ -58,6 +61,20 @@ def stop_if_cancelled() -> None:
     """Call between chunks of a long task, so that Ctrl-C or another task's error ends it."""
     if _current.failures:
         raise CancelledError
+    if _current.deadline is not None and time.monotonic() > _current.deadline:
+        raise TimeoutError("it ran out of time")
+
+
+@contextmanager
+def deadline(seconds: float | None) -> Iterator[None]:
+    """Work that this thread starts raises TimeoutError at its first check after so long."""
+    outer = _current.deadline
+    _current.deadline = outer if seconds is None else time.monotonic() + seconds
+    try:
+        stop_if_cancelled()
+        yield
+    finally:
+        _current.deadline = outer
 
 
 def parallel_map(
@@ -91,6 +108,7 @@ def parallel_reduce(
         _current.failures = failures
         try:
             while not failures:
+                stop_if_cancelled()
                 with lock:
                     index, started = started, started + 1
                 if index >= len(tasks):

@@ -1,34 +1,88 @@
-"""The score to beat: that of ignoring the columns. Scorers need it as a fitted estimator."""
+"""The score to beat: by default, that of ignoring the columns."""
 
 from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 
+from workings.base.estimator import class_positions
+from workings.base.folds import Split
 from workings.engines.compiling import Array
-from workings.table.target import Target
+from workings.evaluation.outcomes import Answers
+from workings.table.target import read_target
+from workings.table.training import TrainingData
+
+BASELINE = "baseline"
 
 
-def count_rows(X: Any) -> int:
-    return X.shape[0] if hasattr(X, "shape") else len(X)
+class Baseline:
+    """The whole table's commonest class, the training rows' mean, or the predictions given.
+
+    In balanced classes, a fold's own commonest class is the rarest in its test rows, so it would
+    score below chance and make any model look good.
+    """
+
+    def __init__(self, data: TrainingData, given: Any) -> None:
+        self._data = data
+        self._weights = np.ones(data.n_rows) if data.weights is None else data.weights
+        self._given = None if given is None else _given_predictions(given, data)
+        if given is not None:
+            self.description = f"predicts {getattr(given, 'name', None) or 'as given'}"
+        else:
+            self.description = (
+                f"always predicts the {'commonest class' if data.n_classes else 'mean'}"
+            )
+
+    def answers(self, split: Split | None) -> Answers:
+        """With no split, each row is left out in turn."""
+        values, weights, n_classes = self._data.target.values, self._weights, self._data.n_classes
+        rows = np.arange(len(values)) if split is None else split.test
+        if n_classes:
+            shares = np.tile(
+                np.bincount(values, weights, n_classes) / weights.sum(), (len(rows), 1)
+            )
+            if self._given is not None:
+                known = np.flatnonzero(self._given[rows] >= 0)
+                shares[known] = np.arange(n_classes) == self._given[rows[known], None]
+            return Answers(rows, shares.argmax(axis=1), shares, True)
+        if split is None:
+            means = (values @ weights - values * weights) / (weights.sum() - weights)
+        else:
+            own = weights[split.train]
+            means = np.full(len(rows), values[split.train] @ own / own.sum())
+        given = means if self._given is None else self._given[rows]
+        return Answers(rows, np.where(given == given, given, means))
 
 
-class Majority(ClassifierMixin, BaseEstimator):
-    def __init__(self, target: Target, weights: Array | None) -> None:
-        self.classes_ = np.asarray(target.classes)
-        counts = np.bincount(target.values, weights, len(self.classes_))
-        self.shares, self.guess = counts / counts.sum(), int(counts.argmax())
+def _given_predictions(given: Any, data: TrainingData) -> Array:
+    column = read_target(given, "classification" if data.n_classes else "regression")
+    if len(column.values) != data.n_given:
+        raise ValueError(f"X has {data.n_given:,} rows, but baseline has {len(column.values):,}.")
+    values = column.values[data.given_positions]
+    if column.classes is None:
+        return values
+    return np.append(class_positions(column.classes, data.target.classes), -1)[values]
 
-    def predict_proba(self, X: Any) -> Array:
-        return np.tile(self.shares, (count_rows(X), 1))
+
+class _Replay(BaseEstimator):
+    """scikit-learn's scorers ask an estimator, so this one repeats answers already made."""
+
+    def __init__(self, answers: Answers, classes: Array | None) -> None:
+        self.answers, self.classes_ = answers, classes
 
     def predict(self, X: Any) -> Array:
-        return self.classes_[np.full(count_rows(X), self.guess)]
+        predictions = self.answers.predictions
+        return predictions if self.classes_ is None else self.classes_[predictions]
 
 
-class Mean(RegressorMixin, BaseEstimator):
-    def __init__(self, values: Array, weights: Array | None) -> None:
-        self.guess = float(values.mean() if weights is None else values @ weights / weights.sum())
+class _ReplayedClasses(ClassifierMixin, _Replay):
+    def predict_proba(self, X: Any) -> Any:
+        return self.answers.confidence
 
-    def predict(self, X: Any) -> Array:
-        return np.full(count_rows(X), self.guess)
+
+class _ReplayedAmounts(RegressorMixin, _Replay):
+    pass
+
+
+def as_estimator(answers: Answers, classes: Array | None) -> Any:
+    return (_ReplayedAmounts if classes is None else _ReplayedClasses)(answers, classes)

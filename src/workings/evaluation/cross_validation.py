@@ -1,40 +1,44 @@
 """`evaluate`: how well one model does on rows that it was not fitted on."""
 
-import math
 import statistics
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from workings.base.members import task_of
 from workings.engines.compiling import Array
-from workings.evaluation.trial import Outcome, Trial
-from workings.evaluation.uncertainty import margin, wilson_interval
-from workings.table.target import Task
+from workings.evaluation import metric_views
+from workings.evaluation.capacity import scarcity_notice
+from workings.evaluation.estimates import Estimate, estimate, interval_of, training_score
+from workings.evaluation.metrics import ClassMetrics, Metrics
+from workings.evaluation.outcomes import Outcome
+from workings.evaluation.trial import Plan, Trial
+from workings.evaluation.wording import interval_text, written
+from workings.steps.blocks import Step
+from workings.steps.shown import Shown
+from workings.steps.working import Working
 
-METRIC_NAMES = {"r2": "R²", "rmse": "RMSE"}
 
-
-@dataclass(frozen=True, repr=False)
-class Evaluation:
-    """The result of cross-validating one model.
+class Evaluation(Shown):
+    """The result of `evaluate`. It prints its metrics, and `plot` draws its curves.
 
     Attributes
     ----------
     task : {"classification", "regression"}
     metric : str
     score : float
-        Accuracy and R² pool the predictions of all folds. Any other metric is the mean of `scores`.
     interval : pair of float
-        A 95% interval for the score, corrected for the overlap between folds.
-    scores : array of shape (n_folds,)
-        A fold's R² is measured against the variance of all the tested rows.
+        A 95% interval for the score.
+    scores : array
+        By fold. With fewer than three folds, by tenth of the tested rows.
+    train_score : float
+        That of the first fold's model on up to 2,000 of its own training rows.
     baseline : float
         The score from always predicting the commonest class, or the mean.
-    others : dict
-        Balanced accuracy, or RMSE, of the pooled predictions.
-    rows, predictions : arrays
+    metrics, train_metrics
+        Every metric, as `measure` gives them, of the pooled predictions.
+    rows, predictions, probabilities : arrays
         The positions of the tested rows in the table, in order, and what was predicted for each.
     fit_seconds : float
         The median time to fit one fold.
@@ -44,86 +48,93 @@ class Evaluation:
         How many fits stopped short of their optimum, and what the first said.
     """
 
-    task: Task
-    metric: str
-    score: float
-    interval: tuple[float, float]
-    scores: Array
-    baseline: float
-    others: dict[str, float]
-    rows: Array
-    predictions: Array
-    fit_seconds: float
-    method: str
-    caveat: str | None
-    test_per_train: float = field(compare=False)
+    def __init__(self, trial: Trial, outcomes: Sequence[Outcome]) -> None:
+        self.trial, self.outcomes = trial, outcomes
+        self.estimate = estimate(trial, outcomes)
+        self.task, self.metric, self.method = (
+            trial.task,
+            trial.scoring.name,
+            trial.folds.description,
+        )
+        self.score, self.scores = self.estimate.score, self.estimate.scores
+        self.metrics = self.estimate.metrics
+        self.fit_seconds = statistics.median(outcome.fit_seconds for outcome in outcomes)
+        said = [outcome.unconverged for outcome in outcomes if outcome.unconverged]
+        self.caveat = f"In {len(said)} of {len(outcomes)} folds: {said[0]}" if said else None
 
-    def __repr__(self) -> str:
-        low, high = self.interval
-        interval = f" (95% interval {low:.4f} to {high:.4f})" if low == low else ""
-        return (
-            f"{self.task.capitalize()}, by {self.method}\n"
-            f"{METRIC_NAMES.get(self.metric, self.metric)} {self.score:.4f}{interval}; "
-            f"baseline {self.baseline:.4f}"
-        ) + (f"\n{self.caveat}" if self.caveat else "")
+    @cached_property
+    def interval(self) -> tuple[float, float]:
+        return interval_of(self.trial, self.estimate)
 
+    @cached_property
+    def baseline_estimate(self) -> Estimate:
+        n_folds = None if self.trial.folds.leaves_one_out else len(self.outcomes)
+        return estimate(self.trial, self.trial.baseline_outcomes[:n_folds])
 
-def _scores(trial: Trial, outcomes: list[Outcome]) -> tuple[float, Array, dict[str, float]]:
-    """The score overall and by fold, and a second opinion."""
-    rows = np.concatenate([outcome.test for outcome in outcomes])
-    predictions = np.concatenate([outcome.predictions for outcome in outcomes])
-    fold_of = np.repeat(np.arange(len(outcomes)), [len(outcome.test) for outcome in outcomes])
-    truth, given = trial.data.target.values[rows], trial.data.weights
-    weights = np.ones(len(rows)) if given is None else given[rows]
-    if trial.task == "classification":
-        merits = weights * (predictions == truth)
-        totals = np.bincount(truth, weights)
-        recalls = np.bincount(truth, merits)[totals > 0] / totals[totals > 0]
-        others = {"balanced_accuracy": float(recalls.mean())}
-    else:
-        errors = weights * (predictions - truth) ** 2
-        variance = weights @ (truth - truth @ weights / weights.sum()) ** 2 / weights.sum()
-        merits = weights - errors / (variance if np.ptp(truth) else np.nan)
-        others = {"rmse": math.sqrt(errors.sum() / weights.sum())}
-    if outcomes[0].score is not None:
-        scores = np.array([outcome.score for outcome in outcomes])
-        return float(scores.mean()), scores, others
-    by_fold = np.bincount(fold_of, merits) / np.bincount(fold_of, weights)
-    return float(merits.sum() / weights.sum()), by_fold, others
+    @property
+    def baseline(self) -> float:
+        return self.baseline_estimate.score
 
+    @cached_property
+    def train_score(self) -> float:
+        return training_score(self.trial, self.outcomes[0])
 
-def summarise(trial: Trial, outcomes: list[Outcome], baseline: float | None) -> Evaluation:
-    """With no baseline given, these outcomes are the baseline's."""
-    (score, scores, others), metric = _scores(trial, outcomes), trial.metric
-    train, test = trial.folds[0]
-    half = margin(scores, len(test) / len(train))
-    low, high = score - half, score + half
-    rows = np.concatenate([outcome.test for outcome in outcomes])
-    if metric == "accuracy":
-        least, most = wilson_interval(min(score, 1), min(len(rows), trial.data.n_rows))
-        low, high = max(float(np.fmin(low, least)), 0), float(np.fmax(high, most))
-    # By scikit-learn's convention a named score is at most 1, or 0 if it is a negated loss.
-    if (ceiling := 0 if metric.startswith("neg_") else 1) >= scores.max():
-        high = min(high, ceiling)
+    @property
+    def train_metrics(self) -> Metrics | None:
+        answers = self.outcomes[0].training
+        return None if answers is None else self.trial.measured(answers)
 
-    order, data = np.argsort(rows, kind="stable"), trial.data
-    predictions = np.concatenate([outcome.predictions for outcome in outcomes])[order]
-    said = [outcome.unconverged for outcome in outcomes if outcome.unconverged]
-    return Evaluation(
-        trial.task,
-        metric,
-        score,
-        (low, high),
-        scores,
-        score if baseline is None else baseline,
-        others,
-        data.given(rows[order]),
-        predictions if data.target.classes is None else data.target.classes[predictions],
-        statistics.median(outcome.fit_seconds for outcome in outcomes),
-        trial.folds.description,
-        f"In {len(said)} of {len(outcomes)} folds: {said[0]}" if said else None,
-        len(test) / len(train),
-    )
+    @cached_property
+    def _order(self) -> Array:
+        return np.argsort(self.estimate.answers.rows, kind="stable")
+
+    @property
+    def rows(self) -> Array:
+        return self.trial.data.given(self.estimate.answers.rows[self._order])
+
+    @property
+    def predictions(self) -> Array:
+        predictions, classes = self.metrics.predictions[self._order], self.trial.data.target.classes
+        return predictions if classes is None else classes[predictions]
+
+    @property
+    def probabilities(self) -> Array | None:
+        _, _, confidence, has_probabilities = self.estimate.answers
+        return confidence[self._order] if confidence is not None and has_probabilities else None
+
+    @property
+    def notes(self) -> list[str]:
+        """The caveat, and a notice if there are fewer than ten rows for each parameter."""
+        return [*filter(None, [self.caveat, scarcity_notice(self.outcomes[0].rows_per_parameter)])]
+
+    def show(self, name: str | None = None) -> Working:
+        """The arithmetic of one metric, such as "kappa", or of all."""
+        return self.metrics.show(name)
+
+    def score_text(self) -> str:
+        interval = interval_text(*self.interval)
+        text = f"{self.trial.scoring.label} {written(self.score)}"
+        return f"{text} (95% interval {interval})" if interval else text
+
+    def mistakes(self) -> str:
+        metrics: Any = self.metrics
+        is_classes = isinstance(metrics, ClassMetrics)
+        return (metric_views.main_mistakes if is_classes else metric_views.main_errors)(metrics)
+
+    def steps(self) -> list[Step]:
+        metrics: Any = self.metrics
+        views = metric_views.of_classes if self.trial.data.n_classes else metric_views.of_amounts
+        return views(metrics, self.train_metrics)
+
+    def document(self) -> Working:
+        own_rows = f", and {written(self.train_score)} on its training rows"
+        headline = (
+            f"It scores {self.score_text()}{own_rows * (self.train_score == self.train_score)}. "
+            f"The baseline, which {self.trial.baseline.description}, scores "
+            f"{written(self.baseline, self.score)}."
+        )
+        title = f"{self.task.capitalize()} of {self.metrics.target}, by {self.method}"
+        return Working(title, [headline, self.mistakes(), *self.notes], self.steps())
 
 
 def evaluate(
@@ -132,8 +143,12 @@ def evaluate(
     y: Any,
     *,
     cv: Any = 10,
-    scoring: Any = None,
+    repeats: int = 1,
     groups: Any = None,
+    time: Any = None,
+    scoring: Any = None,
+    positive: Any = None,
+    baseline: Any = None,
     sample_weight: Any = None,
     random_state: int | None = 0,
     n_jobs: int | None = None,
@@ -146,12 +161,23 @@ def evaluate(
         Ours or scikit-learn's.
     X, y
         As for `fit`. Rows whose target is missing are left out.
-    cv : int, splitter or list of (train, test) pairs, default=10
-        A number gives shuffled folds, stratified for classification, and at most one a row.
-    scoring : str or callable, optional
-        Any scikit-learn scorer. By default accuracy, or R².
+    cv : int, float, "loo", splitter or list of (train, test) pairs, default=10
+        A number of shuffled folds, a share of the rows to hold out, or leave-one-out. Classes are
+        stratified.
+    repeats : int, default=1
+        How many times to shuffle and split.
     groups : column, optional
-        For a splitter that needs them.
+        Rows of one group, such as a patient, are never on both sides of a split.
+    time : column, optional
+        Each test period is predicted from earlier rows alone.
+    scoring : str or callable, optional
+        A metric's name, any scikit-learn scorer, or "auto" for one that suits the class balance.
+        By default accuracy, or R².
+    positive : label, optional
+        Of two classes, the one that recall and so on are about. By default 1, true or yes, or
+        else the rarer.
+    baseline : column, optional
+        Predictions to beat, such as yesterday's value. By default, the commonest class or mean.
     sample_weight : column, optional
         Used both to fit and to score.
     random_state : int or None, default=0
@@ -167,8 +193,6 @@ def evaluate(
     >>> result.metric, result.score > 0.95, round(result.baseline, 2)
     ('accuracy', True, 0.44)
     """
-    trial = Trial(
-        X, y, [model], task_of(model), scoring, cv, groups, sample_weight, random_state, n_jobs
-    )
-    outcomes = trial.run(model, lambda: None)
-    return summarise(trial, outcomes, _scores(trial, trial.run_baseline())[0])
+    options = scoring, groups, time, repeats, positive, baseline, sample_weight
+    trial = Trial.of(model, X, y, Plan(cv, *options, random_state, n_jobs))
+    return Evaluation(trial, trial.run(model))

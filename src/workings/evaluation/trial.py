@@ -1,167 +1,197 @@
 """One table and one set of folds, on which any number of models can be tried."""
 
+import copy
 import time
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
-from sklearn.base import clone
-from sklearn.utils import _safe_indexing
 
 from workings.base.convergence import collecting_unconverged
-from workings.base.estimator import Estimator, class_positions
-from workings.base.folds import Split, make_folds
+from workings.base.folds import SPLITS, Split, make_folds
+from workings.base.foreign import Foreign, as_given, with_origin
+from workings.base.members import adapted, fitted, task_of, unwrapped
+from workings.base.positive import positive_class
 from workings.engines.compiling import Array
 from workings.engines.threads import parallel_map
-from workings.evaluation.baseline import Majority, Mean, count_rows
-from workings.table.encoded import Encoded
+from workings.evaluation.baseline import Baseline, as_estimator
+from workings.evaluation.capacity import rows_per_parameter
+from workings.evaluation.metrics import AmountMetrics, ClassMetrics, Metrics
+from workings.evaluation.outcomes import Answers, Outcome
+from workings.evaluation.scoring import choose_scoring
+from workings.table.encoded import Encoded, Origin
 from workings.table.encoding import learn_table
 from workings.table.schema import Schema
 from workings.table.target import Task
-from workings.table.training import supervised
+from workings.table.training import TrainingData, supervised
 
-USUAL_METRICS = {"classification": "accuracy", "regression": "r2"}
+_NOT_A_TABLE = Schema(1)
 _SECONDS_WORTH_THREADS = 0.002
+_MOST_TRAINING_ROWS_SCORED = 2000
 
 
-class Outcome(NamedTuple):
-    """Of one fold."""
+@dataclass(frozen=True)
+class Plan:
+    """How to split and score: the options of `evaluate`, which the other workflows share."""
 
-    test: Array
-    predictions: Array  # Numbers, or positions among the whole table's classes.
-    score: float | None  # From a scikit-learn scorer, if one was asked for.
-    fit_seconds: float
-    unconverged: str | None = None  # What the fit said, if it stopped short.
-
-
-def _is_ours(model: Any) -> bool:
-    """A user's subclass may override `fit`, so it is treated as any other estimator."""
-    return isinstance(model, Estimator) and type(model).__module__.startswith("workings.")
-
-
-def _is_simple(value: object) -> bool:
-    return value is None or isinstance(value, str | int | float)
+    cv: Any = 10
+    scoring: Any = None
+    groups: Any = None
+    time: Any = None
+    repeats: int = 1
+    positive: Any = None
+    baseline: Any = None
+    sample_weight: Any = None
+    random_state: int | None = 0
+    n_jobs: int | None = None
 
 
-def _choose_metric(scoring: Any, task: Task) -> tuple[str, Any]:
-    """The metric's name, and its scikit-learn scorer unless it is the usual one for the task."""
-    if scoring is None or scoring == USUAL_METRICS[task]:
-        return USUAL_METRICS[task], None
-    from sklearn.metrics import get_scorer
-
-    name = scoring if isinstance(scoring, str) else getattr(scoring, "__name__", "score")
-    return name, get_scorer(scoring)
+def read_data(X: Any, y: Any, models: Sequence[Any], task: Task | None, plan: Plan) -> TrainingData:
+    """`models` are the user's own, if they gave any."""
+    try:
+        table = with_origin(learn_table(X, plan.n_jobs), X)
+    except (TypeError, ValueError):
+        members = list(map(adapted, models))
+        if not members or not all(isinstance(m, Foreign) and m.reads_labels for m in members):
+            raise
+        # Other libraries' pipelines take things that are not tables, such as lists of texts.
+        n_rows = X.shape[0] if hasattr(X, "shape") else len(X)
+        table = Encoded(_NOT_A_TABLE, n_rows, np.zeros((n_rows, 1)), True, Origin(X, None))
+    data = supervised(table, y, plan.sample_weight, task)
+    target = data.target
+    if target.values.min() == target.values.max():
+        only = target.values[0] if target.classes is None else target.classes[target.values[0]]
+        raise ValueError(
+            f"The target {target.name!r} is always {only}, so there is nothing to predict."
+        )
+    return data
 
 
 class Trial:
     """The table is encoded once, yet each fold's model sees no trace of its test rows."""
 
-    def __init__(
-        self,
-        X: Any,
-        y: Any,
-        models: Sequence[Any] | None,
-        task: Task | None,
-        scoring: Any,
-        cv: Any,
-        groups: Any,
-        sample_weight: Any,
-        seed: int | None,
-        n_jobs: int | None,
-    ) -> None:
-        if models is None or any(map(_is_ours, models)):
-            table = learn_table(X, n_jobs)
-        else:  # Other libraries' pipelines take things that are not tables, such as lists of texts.
-            n_rows = count_rows(X)
-            table = Encoded(Schema(1), n_rows, np.zeros((n_rows, 1)))
-        self.data = supervised(table, y, sample_weight, task)
-        self.task: Task = "classification" if self.data.n_classes else "regression"
-        target = self.data.target
-        if target.values.min() == target.values.max():
-            only = target.values[0] if target.classes is None else target.classes[target.values[0]]
-            raise ValueError(
-                f"The target {target.name!r} is always {only}, so there is nothing to predict."
-            )
-        self.metric, self._scorer = _choose_metric(scoring, self.task)
-        self.folds = make_folds(self.data, cv, groups, seed, self._scorer is not None)
-        self._X, self._seed, self._n_jobs = X, seed, n_jobs
+    def __init__(self, data: TrainingData, plan: Plan) -> None:
+        self.data, self.plan = data, plan
+        self.task: Task = "classification" if data.n_classes else "regression"
+        self.scoring = choose_scoring(plan.scoring, data)
+        self.positive = positive_class(data.target, plan.positive)
+        self.baseline = Baseline(data, plan.baseline)
+        self.folds = make_folds(
+            data,
+            plan.cv,
+            plan.groups,
+            plan.random_state,
+            needs_every_class=self.scoring.scorer is not None,
+            time=plan.time,
+            repeats=plan.repeats,
+        )
 
-    def _fresh(self, model: Any) -> Any:
-        """An unfitted copy, with our seed wherever it had none."""
-        if _is_ours(model) and all(map(_is_simple, (given := model.own_parameters).values())):
-            seed = {"random_state": self._seed} if given.get("random_state", 0) is None else {}
-            return type(model)(**given | seed)  # Far quicker than `clone`.
-        model = clone(model)
-        names = [name for name, value in model.get_params().items() if value is None]
-        seeds = {name: self._seed for name in names if name.rpartition("__")[2] == "random_state"}
-        return model.set_params(**seeds)
+    @classmethod
+    def of(cls, model: Any, X: Any, y: Any, plan: Plan) -> "Trial":
+        return cls(read_data(X, y, [model], task_of(model), plan), plan)
 
-    def _raw(self, rows: Array) -> tuple[Any, Array, dict[str, Array]]:
-        """Some rows as the user gave them, their targets, and their weights as a keyword."""
-        data, target = self.data, self.data.target
-        X = _safe_indexing(self._X, data.given(rows))
-        y = target.values[rows] if target.classes is None else target.classes[target.values[rows]]
-        return X, y, {} if data.weights is None else {"sample_weight": data.weights[rows]}
+    @property
+    def has_table(self) -> bool:
+        return self.data.table.schema is not _NOT_A_TABLE
+
+    def within(self, rows: Array) -> "Trial":
+        """The same kind of trial on only some rows, to choose something without seeing the rest."""
+        plan, units, inner = self.plan, self.folds.units, copy.copy(self)
+        inner.data = self.data.take(rows)
+        own = None if units is None else units[rows]
+        inner.folds = make_folds(
+            inner.data,
+            5 if SPLITS.accepts(plan.cv) and not hasattr(plan.cv, "split") else plan.cv,
+            None if plan.groups is None else own,
+            plan.random_state,
+            self.scoring.scorer is not None,
+            time=None if plan.time is None else own,
+        )
+        return inner
+
+    def measured(self, answers: Answers) -> Metrics:
+        target, rows = self.data.target, answers.rows
+        weights = np.ones(len(rows)) if self.data.weights is None else self.data.weights[rows]
+        common = target.name, target.values[rows], answers.predictions, weights
+        if target.classes is None:
+            return AmountMetrics(*common)
+        return ClassMetrics(*common, target.classes, self.positive, *answers[2:])
 
     def fit_on_all(self, model: Any) -> Any:
-        model = self._fresh(model)
-        if _is_ours(model):
-            model.fit_encoded(self.data)
-            return model
-        X, y, weights = self._raw(np.arange(self.data.n_rows))
-        return model.fit(X, y, **weights)
+        return unwrapped(fitted(model, self.data, self.plan.random_state))
 
-    def _try_fold(self, model: Any, split: Split) -> Outcome:
-        classes, started = self.data.target.classes, time.perf_counter()
-        if _is_ours(model):
-            with collecting_unconverged() as said:
-                model.fit_encoded(self.data.fold(split.train))
-            seconds = time.perf_counter() - started
-            predictions = model.predict_encoded(
-                self.data.table.take(split.test).in_schema(model.schema_)
-            )
-            if classes is not None and model.classes_ is not classes:
-                predictions = class_positions(model.classes_, classes)[predictions]
-        else:
-            X, y, weights = self._raw(split.train)
-            with collecting_unconverged() as said:
-                model.fit(X, y, **weights)
-            seconds = time.perf_counter() - started
-            predictions = np.asarray(model.predict(self._raw(split.test)[0])).reshape(-1)
-            if classes is not None:
-                predictions = class_positions(predictions, classes)
-        score = self._score(model, split.test)
-        return Outcome(split.test, predictions, score, seconds, said[0] if said else None)
-
-    def _score(self, model: Any, rows: Array) -> float | None:
-        if self._scorer is None:
+    def _scorer_score(self, model: Any, rows: Array) -> float | None:
+        if self.scoring.scorer is None:
             return None
-        X, y, weights = self._raw(rows)
-        return float(self._scorer(model, X, y, **weights))
+        data, classes = self.data, self.data.target.classes
+        y = data.target.values[rows] if classes is None else classes[data.target.values[rows]]
+        weights = {} if data.weights is None else {"sample_weight": data.weights[rows]}
+        return float(self.scoring.scorer(model, as_given(data.table.take(rows)), y, **weights))
 
-    def run(self, model: Any, on_fold: Callable[[], object]) -> list[Outcome]:
-        def try_fold(fold: int) -> Outcome:
-            outcome = self._try_fold(self._fresh(model), self.folds[fold])
-            on_fold()
-            return outcome
+    def _with_training(self, outcome: Outcome, member: Any, train: Array) -> Outcome:
+        data, rows = self.data, train
+        if len(train) > _MOST_TRAINING_ROWS_SCORED:
+            rows = np.sort(
+                np.random.default_rng(0).choice(train, _MOST_TRAINING_ROWS_SCORED, False)
+            )
+        return outcome._replace(
+            training=Answers.of(member, data.table, rows, data.target.classes),
+            training_score=self._scorer_score(unwrapped(member), rows),
+            rows_per_parameter=rows_per_parameter(member, len(train)),
+        )
 
-        (first,) = parallel_map(try_fold, [0], self._n_jobs)
-        # Threads only slow down fits that are mostly Python. The results are the same either way.
-        n_jobs = self._n_jobs if first.fit_seconds > _SECONDS_WORTH_THREADS else 1
-        return [first, *parallel_map(try_fold, range(1, len(self.folds)), n_jobs)]
+    def try_split(self, model: Any, split: Split, score_training: bool = False) -> Outcome:
+        data, started = self.data, time.perf_counter()
+        with collecting_unconverged() as said:
+            member = fitted(model, data.fold(split.train), self.plan.random_state)
+        seconds = time.perf_counter() - started
+        test = Answers.of(member, data.table, split.test, data.target.classes)
+        score = self._scorer_score(unwrapped(member), split.test)
+        outcome = Outcome(test, seconds, score, said[0] if said else None)
+        return self._with_training(outcome, member, split.train) if score_training else outcome
 
-    def run_baseline(self) -> list[Outcome]:
-        """Always predict the whole table's commonest class, or the training rows' mean.
+    def each(self, attempt: Callable[[Any], Outcome], tasks: Sequence[Any]) -> list[Outcome]:
+        """Threads only slow down fits that are mostly Python. The results are the same anyway."""
+        n_jobs = self.plan.n_jobs
+        (first,) = parallel_map(attempt, tasks[:1], n_jobs)
+        is_slow = first.fit_seconds > _SECONDS_WORTH_THREADS
+        return [first, *parallel_map(attempt, tasks[1:], n_jobs if is_slow else 1)]
 
-        In balanced classes, a fold's own commonest class is the rarest in its test rows, so it
-        would score below chance and make any model look good.
-        """
-        target, weights, outcomes = self.data.target, self.data.weights, []
-        model: Any = None if target.classes is None else Majority(target, weights)
-        for fold in range(len(self.folds)):
-            train, test = self.folds[fold]
-            if target.classes is None:
-                model = Mean(target.values[train], None if weights is None else weights[train])
-            guesses = np.full(len(test), model.guess)
-            outcomes.append(Outcome(test, guesses, self._score(model, test), 0.0))
-        return outcomes
+    def run(self, model: Any, score_training: bool = True) -> list[Outcome]:
+        """The first fold's model also answers for its training rows."""
+        if self.folds.leaves_one_out and (outcome := self._by_shortcut(model)):
+            return [outcome]
+        folds = range(len(self.folds))
+        return self.each(
+            lambda fold: self.try_split(model, self.folds[fold], score_training and not fold), folds
+        )
+
+    def _by_shortcut(self, model: Any) -> Outcome | None:
+        from workings.evaluation.shortcuts import has_shortcut, left_out_answers
+
+        if self.scoring.scorer is not None or not has_shortcut(model, self.data):
+            return None
+        every, started = np.arange(self.data.n_rows), time.perf_counter()
+        member = fitted(model, self.data, self.plan.random_state)
+        seconds = time.perf_counter() - started
+        if (answers := left_out_answers(member, self.data)) is None:
+            return None
+        refits = [
+            self.try_split(model, Split(np.delete(every, row), every[row : row + 1])).test
+            for row in np.setdiff1d(every, answers.rows)
+        ]
+        outcome = Outcome(Answers.joined([answers, *refits]), seconds)
+        return self._with_training(outcome, member, every)
+
+    @cached_property
+    def baseline_outcomes(self) -> list[Outcome]:
+        if self.folds.leaves_one_out and self.scoring.scorer is None:
+            return [Outcome(self.baseline.answers(None))]
+        classes = self.data.target.classes
+        answers = (self.baseline.answers(self.folds[fold]) for fold in range(len(self.folds)))
+        return [
+            Outcome(one, score=self._scorer_score(as_estimator(one, classes), one.rows))
+            for one in answers
+        ]

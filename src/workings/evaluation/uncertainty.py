@@ -6,6 +6,7 @@ s²·(1/k + test rows/training rows).
 """
 
 import math
+from typing import Any
 
 import numpy as np
 from scipy.special import ndtri, stdtrit
@@ -15,23 +16,34 @@ from workings.engines.compiling import Array
 _UPPER_TAIL = 0.975
 
 
-def margin(scores: Array, test_per_train: float) -> float:
-    """Half the width of a 95% interval for the mean score. NaN for a single fold."""
+def margin(scores: Array, test_per_train: float, upper_tail: float = _UPPER_TAIL) -> float:
+    """Half the width of an interval for the mean score, by default at 95%. NaN for one score."""
     if len(scores) < 2:
         return math.nan
     variance = scores.var(ddof=1) * (1 / len(scores) + test_per_train)
-    return float(stdtrit(len(scores) - 1, _UPPER_TAIL) * math.sqrt(variance))
+    return float(stdtrit(len(scores) - 1, upper_tail) * math.sqrt(variance))
 
 
-def wilson_interval(share: float, n_rows: int) -> tuple[float, float]:
+def margin_of_one(scores: Array, test_per_train: float) -> float:
+    """For one model's own score, where the whole correction would cover it 97% of the time.
+
+    Half of it covers about 95%. However often the folds are repeated, the rows are the same, so
+    the variance never falls below s²·test rows/training rows.
+    """
+    return margin(scores, max(test_per_train / 2, test_per_train - 1 / len(scores)))
+
+
+def wilson_interval(share: Any, n_rows: Any) -> tuple[Any, Any]:
     """The 95% interval for a proportion. It has a width even when every fold agrees."""
     z = float(ndtri(_UPPER_TAIL))
     centre = share + z * z / (2 * n_rows)
-    spread = z * math.sqrt(share * (1 - share) / n_rows + z * z / (4 * n_rows * n_rows))
+    spread = z * np.sqrt(np.abs(share * (1 - share)) / n_rows + z * z / (4 * n_rows * n_rows))
     return (centre - spread) / (1 + z * z / n_rows), (centre + spread) / (1 + z * z / n_rows)
 
 
-def are_tied(first: Array, second: Array, test_per_train: float) -> bool:
-    """Whether a corrected paired t-test at the 5% level fails to tell two models apart."""
+def is_clearly_above(
+    first: Array, second: Array, test_per_train: float, upper_tail: float = _UPPER_TAIL
+) -> bool:
+    """By a corrected paired t-test, by default two-sided at the 5% level."""
     differences = first - second
-    return not abs(np.mean(differences)) > margin(differences, test_per_train)
+    return bool(np.mean(differences) > margin(differences, test_per_train, upper_tail))

@@ -7,7 +7,7 @@ import numpy as np
 from workings.base.parameters import whole
 from workings.engines.compiling import Array
 from workings.neighbours import search_working
-from workings.neighbours.searching import NearestNeighbors, checked
+from workings.neighbours.searching import NearestNeighbors
 from workings.steps.working import Working
 from workings.table.sources import one_row
 
@@ -81,4 +81,4 @@ class KDTree:
         table = self._model._encode(one_row(row))
         if table.n_rows != 1:
             raise ValueError(f"show_query takes one row, but was given {table.n_rows:,}.")
-        return self._model._search_working(table, checked("k", k, whole(1)))
+        return self._model._search_working(table, whole(1).check("k", k))

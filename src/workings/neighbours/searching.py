@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from workings.base.estimator import Unsupervised
-from workings.base.parameters import N_JOBS, Rule, number, one_of, whole
+from workings.base.parameters import N_JOBS, number, one_of, whole
 from workings.base.space import SPACE_RULES
 from workings.engines.compiling import Array
 from workings.engines.distances.metrics import TIE
@@ -26,12 +26,6 @@ SEARCH_RULES = SPACE_RULES | {
 }
 _RADIUS = number(0, ends="[]")
 _MODE = one_of("connectivity", "distance")
-
-
-def checked(name: str, value: Any, rule: Rule) -> Any:
-    if not rule.accepts(value):
-        raise ValueError(f"{name} must be {rule.description}, not {value!r}.")
-    return value
 
 
 class SearchModel(ExampleModel):
@@ -68,7 +62,7 @@ class SearchModel(ExampleModel):
         """
         k = self.n_neighbors if n_neighbors is None else n_neighbors
         queries = self._queries(self._encode(X))
-        distances, rows = self._nearest(queries, checked("n_neighbors", k, whole(1)))
+        distances, rows = self._nearest(queries, whole(1).check("n_neighbors", k))
         rows = self._examples.given(rows)
         return (distances, rows) if return_distance else rows
 
@@ -101,7 +95,7 @@ class SearchModel(ExampleModel):
         return self._graph(Neighbourhoods(starts, distances[is_new], rows[is_new]), mode)
 
     def _graph(self, found: Neighbourhoods, mode: str) -> Any:
-        is_distance = checked("mode", mode, _MODE) == "distance"
+        is_distance = _MODE.check("mode", mode) == "distance"
         cells = found.distances if is_distance else np.ones(len(found.rows))
         shape = (len(found.starts) - 1, self._examples.n_given)
         return sparse.csr_matrix((cells, found.rows, found.starts), shape)
@@ -185,7 +179,7 @@ class NearestNeighbors(SearchModel, Unsupervised):
 
     def _within(self, X: Any, radius: float | None) -> Neighbourhoods:
         queries = self._queries(self._encode(X))
-        radius = checked("radius", self.radius if radius is None else radius, _RADIUS)
+        radius = _RADIUS.check("radius", self.radius if radius is None else radius)
         found = self._index.within(queries, radius, self._threads)
         return found._replace(rows=self._examples.given(found.rows))
 

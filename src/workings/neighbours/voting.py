@@ -12,7 +12,7 @@ from workings.engines.distances import votes
 from workings.engines.distances.candidates import UNWEIGHTED, Neighbourhoods
 from workings.engines.distances.metrics import TIE
 from workings.neighbours import vote_working
-from workings.neighbours.searching import SEARCH_RULES, SearchModel, checked
+from workings.neighbours.searching import SEARCH_RULES, SearchModel
 from workings.neighbours.voters import Ballot, Voters
 from workings.notices import warn
 from workings.steps.working import Working
@@ -113,7 +113,7 @@ class VotingModel(SearchModel):
         score is accuracy or R², and the best k is `argmax() + 1`.
         """
         self.require_fitted()
-        most = checked("max_neighbors", max_neighbors, whole(1))
+        most = whole(1).check("max_neighbors", max_neighbors)
         predictions = np.empty((most, len(self._examples)), self._examples.targets.dtype)
 
         def count_each_k(picks: Array, ballot: Ballot) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 
 from workings.engines.compiling import Array
 from workings.inspection.phrases import Phrasing
+from workings.notices import percent
 from workings.table.encoded import Encoded
 from workings.table.schema import Kind
 
@@ -33,11 +34,6 @@ class Profile(NamedTuple):
 
 
 _UNKNOWN = Typical(None, "missing")
-
-
-def percent(share: float) -> str:
-    """Never 0% or 100% unless it is exactly so."""
-    return "<1%" if 0 < share < 0.005 else ">99%" if 0.995 <= share < 1 else f"{share:.0%}"
 
 
 def _trait(phrasing: Phrasing, is_high: bool, amount: str) -> str:

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from workings.notices import counted, listed
+from workings.notices import counted, listed, percent
 from workings.segments.agreement import Agreement
-from workings.segments.profiles import percent, traits_of
+from workings.segments.profiles import traits_of
 from workings.segments.segmentation import Segmentation
 from workings.steps.blocks import Block, Cell, Step, Table, Text, left_out
 from workings.steps.expressions import Number

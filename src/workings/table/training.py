@@ -45,6 +45,10 @@ class TrainingData:
         """As the user would count them."""
         return self.given_positions + 1
 
+    def take(self, rows: Array) -> "TrainingData":
+        weights = None if self.weights is None else self.weights[rows]
+        return TrainingData(self.table.take(rows), self.target.take(rows), weights, len(rows), None)
+
     def fold(self, rows: Array) -> "TrainingData":
         """Some rows, with no trace of the labels that only the other rows have."""
         return TrainingData(

@@ -4,19 +4,12 @@ import reprlib
 from collections.abc import Mapping
 from typing import Any
 
-from workings.base.parameters import Rule, number
+from workings.base.parameters import number
 from workings.notices import listed
 from workings.table.columns import is_instance
 
 CHANCE = number(0, 1, "()")
 PROBABILITY = number(0, 1, "[]")
-
-
-def check(name: str, value: object, rule: Rule) -> None:
-    if not rule.accepts(value):
-        is_long = isinstance(value, int) and value.bit_length() > 128  # Python may not print it.
-        given = "one with so many digits" if is_long else reprlib.repr(value)
-        raise ValueError(f"{name} must be {rule.description}, not {given}.")
 
 
 def refuse_unused(reason: str, **arguments: object) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 from workings.base.parameters import NOT_NEGATIVE
 from workings.engines.compiling import Array
 from workings.notices import listed
-from workings.theory.arguments import PROBABILITY, by_name, check, is_list, is_named, refuse_unused
+from workings.theory.arguments import PROBABILITY, by_name, is_list, is_named, refuse_unused
 
 _SLACK = 1e-6  # In probabilities that should add up to 1.
 
@@ -57,7 +57,7 @@ def _in_order(argument: str, values: Any, names: Sequence[Any]) -> list[Any]:
 def _check_shares(what: str, shares: dict[Any, Any], is_complete: bool) -> bool:
     """Returns whether they add up to 1."""
     for name, share in shares.items():
-        check(f"{what}: {name!r}", share, PROBABILITY)
+        PROBABILITY.check(f"{what}: {name!r}", share)
     total = math.fsum(shares.values())
     if total > 1 + _SLACK or (is_complete and total < 1 - _SLACK):
         raise ValueError(f"{what} must add up to 1, not {total:.7g}.")
@@ -80,7 +80,7 @@ def read_observations(likelihoods: Any, observed: Any, names: Sequence[Any]) -> 
                 f"{len(rows[0]):,} and {name!r} has {len(row):,}."
             )
         for value in row:
-            check(f"A likelihood of {name!r}", value, NOT_NEGATIVE)
+            NOT_NEGATIVE.check(f"A likelihood of {name!r}", value)
     order = np.arange(len(rows[0]))
     outcomes = ["D"] if len(order) == 1 else [f"d{place + 1}" for place in order]
     return Observations(outcomes, np.array(rows, float), order)

@@ -9,7 +9,7 @@ from workings.steps.expressions import Number, call, chain
 from workings.steps.figures import Axis, Bars, Figure
 from workings.steps.working import Working
 from workings.theory.answers import Amount
-from workings.theory.arguments import check, refuse_unused
+from workings.theory.arguments import refuse_unused
 from workings.theory.codes import Code, exception_code, model_code, part, residual_code
 from workings.theory.trained import train
 
@@ -58,8 +58,8 @@ def description_length(
     """
     if isinstance(model, numbers.Real):
         raise TypeError("Give typed numbers by name, as model_bits=, n_errors= and n_rows=.")
-    check("exceptions", exceptions, one_of("subset", "list"))
-    check("model_bits", model_bits, NOT_NEGATIVE if model is None else NOT_NEGATIVE | NONE)
+    one_of("subset", "list").check("exceptions", exceptions)
+    (NOT_NEGATIVE if model is None else NOT_NEGATIVE | NONE).check("model_bits", model_bits)
     given = None if model_bits is None else Code("", [part("model", Number(float(model_bits)))])
     if model is None:
         refuse_unused("there is no model to judge", X=X, y=y)
@@ -86,9 +86,9 @@ def _typed_exceptions(
     n_errors: Any, n_rows: Any, n_classes: Any, kind: str
 ) -> tuple[Code, Formula]:
     """Their code, and the cost of sending every label instead."""
-    check("n_errors", n_errors, whole(0))
-    check("n_rows", n_rows, whole(1))
-    check("n_classes", n_classes, whole(2))
+    whole(0).check("n_errors", n_errors)
+    whole(1).check("n_rows", n_rows)
+    whole(2).check("n_classes", n_classes)
     if n_errors > n_rows:
         raise ValueError(f"There cannot be {n_errors:,} errors in {n_rows:,} rows.")
     plain = part("with no model", Number(int(n_rows)) * call("log2", int(n_classes)), "every label")

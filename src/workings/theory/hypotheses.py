@@ -14,7 +14,7 @@ from workings.steps.expressions import Expression, Number, chain
 from workings.steps.notation import Notation
 from workings.steps.working import Working
 from workings.table.encoding import learn_table
-from workings.theory.arguments import check, is_flat, is_list, refuse_unused
+from workings.theory.arguments import is_flat, is_list, refuse_unused
 from workings.theory.counts import LARGEST_FLOAT, Count, HugeCount, natural_log, precisely
 
 _MOST_EXACT_BITS = 2**21
@@ -67,9 +67,9 @@ def hypothesis_count(
     >>> wk.hypothesis_count(100, "truth_tables")
     about 10^(3.816e+29)
     """
-    check("space", space, one_of(*_SPACES))
+    one_of(*_SPACES).check("space", space)
     if space == "trees":
-        check("depth", depth, _SIZE)
+        _SIZE.check("depth", depth)
     else:
         refuse_unused("only trees have one", depth=depth)
     sizes, steps = _read_attributes(attributes)
@@ -98,11 +98,11 @@ def hypothesis_count(
 def _read_attributes(attributes: Any) -> tuple[Counter[int], list[Step]]:
     """How many attributes have each number of values."""
     if not is_list(attributes):
-        check("attributes", attributes, _SIZE)
+        _SIZE.check("attributes", attributes)
         return +Counter({2: int(attributes)}), []
     if is_flat(attributes):
         for size in attributes:
-            check("Each attribute's number of values", size, whole(1))
+            whole(1).check("Each attribute's number of values", size)
         return Counter(map(int, attributes)), []
     table = learn_table(attributes)
     if table.is_sparse:

@@ -8,7 +8,7 @@ from workings.base.parameters import FLAG, Rule, number, whole
 from workings.steps.blocks import Block, Formula, Step, Text
 from workings.steps.expressions import Expression, Function, Number, call
 from workings.steps.working import Working
-from workings.theory.arguments import CHANCE, check
+from workings.theory.arguments import CHANCE
 from workings.theory.counts import (
     LARGEST_FLOAT,
     Count,
@@ -50,11 +50,11 @@ def pac_sample_size(
     >>> wk.pac_sample_size(3**10, 0.1, 0.05), wk.pac_sample_size(3**10, 0.1, 0.05, base=2)
     (140, 202)
     """
-    check("n_hypotheses", n_hypotheses, _COUNT)
-    check("epsilon", epsilon, CHANCE)
-    check("delta", delta, CHANCE)
-    check("base", base, _BASE)
-    check("agnostic", agnostic, FLAG)
+    _COUNT.check("n_hypotheses", n_hypotheses)
+    CHANCE.check("epsilon", epsilon)
+    CHANCE.check("delta", delta)
+    _BASE.check("base", base)
+    FLAG.check("agnostic", agnostic)
     with precisely():
         unit = natural_log(2) if base == 2 else 1
         for_size, for_chance = natural_log(n_hypotheses) / unit, -natural_log(delta) / unit

@@ -13,7 +13,7 @@ from workings.steps.expressions import Number, Ratio
 from workings.steps.figures import Axis, Bars, Figure
 from workings.steps.working import Working
 from workings.theory.answers import Answer
-from workings.theory.arguments import CHANCE, PROBABILITY, by_name, check, is_list, refuse_unused
+from workings.theory.arguments import CHANCE, PROBABILITY, by_name, is_list, refuse_unused
 from workings.theory.trained import known_dimension, train
 from workings.theory.vc import DECIMALS, DIMENSION, ROWS, Bound, conventions
 
@@ -76,7 +76,7 @@ def structural_risk(
     >>> choice, round(choice.bound, 3)
     ('quadratic', 0.313)
     """
-    check("eta", eta, CHANCE)
+    CHANCE.check("eta", eta)
     pairs = {
         str(name): _as_pair(name, given)
         for name, given in by_name("candidates", candidates, "model ").items()
@@ -91,7 +91,7 @@ def structural_risk(
         size = next(iter(found.values())).bound.n_rows
     else:
         refuse_unused("no candidate is a model, so give n_rows instead", X=X, y=y)
-        check("n_rows", n_rows, ROWS)
+        ROWS.check("n_rows", n_rows)
         size = float(n_rows or 0)
     every = [
         found.get(name) or _Candidate(name, Bound(float(error), float(h), size, float(eta)))
@@ -119,8 +119,8 @@ def _as_pair(name: object, given: Any) -> tuple[Any, Any]:
         )
     first, dimension = given
     if not hasattr(first, "fit"):
-        check(f"The training error of {name!r}", first, PROBABILITY)
-    check(f"The VC dimension of {name!r}", dimension, DIMENSION)
+        PROBABILITY.check(f"The training error of {name!r}", first)
+    DIMENSION.check(f"The VC dimension of {name!r}", dimension)
     return first, dimension
 
 

@@ -18,7 +18,7 @@ from workings.table.encoded import Encoded
 from workings.table.encoding import learn_table
 from workings.table.training import supervised
 from workings.theory.answers import Answer
-from workings.theory.arguments import check, is_flat
+from workings.theory.arguments import is_flat
 from workings.theory.families import (
     Failure,
     Family,
@@ -83,7 +83,7 @@ def shatters(family: Any, points: Any) -> Verdict:
     """
     is_exact = isinstance(family, str)
     if not is_exact:
-        check("family", family, CLASSIFIER._replace(description="a family's name or a classifier"))
+        CLASSIFIER._replace(description="a family's name or a classifier").check("family", family)
     elif family not in _FAMILIES:
         raise ValueError(f"There is no family called {family!r}. {suggestion(family, _FAMILIES)}")
     points = [[value] for value in points] if is_flat(points) else points

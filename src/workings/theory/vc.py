@@ -11,7 +11,7 @@ from workings.steps.expressions import Number, call
 from workings.steps.figures import Axis, Figure, Guide, Line, Points
 from workings.steps.working import Working
 from workings.theory.answers import Amount
-from workings.theory.arguments import CHANCE, PROBABILITY, check
+from workings.theory.arguments import CHANCE, PROBABILITY
 
 DECIMALS = 5
 DIMENSION = number(0, ends="[]")
@@ -81,10 +81,10 @@ def vc_bound(
     >>> round(wk.vc_bound(0.1, 3, 1000), 5)
     0.26398
     """
-    check("training_error", training_error, PROBABILITY)
-    check("vc_dimension", vc_dimension, DIMENSION)
-    check("n_rows", n_rows, ROWS)
-    check("eta", eta, CHANCE)
+    PROBABILITY.check("training_error", training_error)
+    DIMENSION.check("vc_dimension", vc_dimension)
+    ROWS.check("n_rows", n_rows)
+    CHANCE.check("eta", eta)
     bound = Bound(float(training_error), float(vc_dimension), float(n_rows), float(eta))
     blocks = bound.blocks()
     if bound.total >= 1:
