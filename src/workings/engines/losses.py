@@ -10,7 +10,7 @@ from workings.engines.elementary import exp, log1p
 from workings.engines.instructions import element, select, set_element
 from workings.engines.simd import LANES, load, splat, store, sum_lanes
 
-SQUARED, LOGISTIC, SOFTMAX, HINGE, SQUARED_HINGE = range(5)
+SQUARED, LOGISTIC, SOFTMAX, HINGE, SQUARED_HINGE, POISSON, GAMMA, PINBALL = range(8)
 
 Loss = tuple[float, float, float]  # Value, slope and curvature.
 
@@ -46,6 +46,35 @@ def squared_hinge(score: float, target: float) -> Loss:
     """max(0, 1 − yz)²"""
     shortfall, slope, _ = hinge(score, target)
     return shortfall * shortfall, 2.0 * shortfall * slope, 2.0 * abs(slope)
+
+
+@inline
+def poisson(score: float, target: float) -> Loss:
+    """eᶻ − tz"""
+    mean = exp(score)
+    return mean - target * score, mean - target, mean
+
+
+@inline
+def gamma(score: float, target: float) -> Loss:
+    """z + t·e⁻ᶻ"""
+    ratio = target * exp(-score)
+    return score + ratio, 1.0 - ratio, ratio
+
+
+@inline
+def pinball(score: float, target: float, quantile: float) -> Loss:
+    """q(t − z) if z is too low, and (1 − q)(z − t) if too high. 1 stands in for its curvature."""
+    slope = select(score > target, 1.0 - quantile, select(score < target, -quantile, 0.0))
+    return slope * (score - target), slope, 1.0
+
+
+@inline
+def one_of_softmax(log_probability: float, is_label: bool) -> Loss:
+    """One class's part of the cross-entropy, with the slope and curvature for its own score."""
+    probability = exp(log_probability)
+    slope = probability - select(is_label, 1.0, 0.0)
+    return select(is_label, -log_probability, 0.0), slope, max(probability * (1 - probability), 0.0)
 
 
 @subroutine

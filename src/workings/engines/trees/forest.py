@@ -64,19 +64,20 @@ def _averages(totals: Array, n_trees: Array | int, n_classes: int, winners_only:
     return winners if winners_only else totals
 
 
-def average_leaves(
+def sum_leaves(
     forest: Trees,
     read_block: BlockReader,
     n_rows: int,
     n_levels: Array,
-    n_classes: int,
-    winners_only: bool,
+    width: int,
+    as_shares: bool,
+    finish: Callable[[Array], Array],
     n_jobs: int | None,
 ) -> Array:
-    """The trees' average class shares, or mean as one column, or just the winning classes."""
-    tree_size, width = len(forest.nodes) // len(forest.roots), n_classes or 2
+    """Add up each row's leaves in `width` slots. `finish` is given the totals of each block."""
+    tree_size = len(forest.nodes) // len(forest.roots)
 
-    def average(rows: slice) -> Array:
+    def add_up(rows: slice) -> Array:
         block = read_block(rows)
         totals = np.zeros((len(block), width))
         is_worth_copying = len(block) * _NODES_PER_ROW_TO_COPY >= tree_size + 1000
@@ -87,13 +88,31 @@ def average_leaves(
             stop_if_cancelled()
             some = forest._replace(roots=forest.roots[trees])
             if coded is None:
-                add_leaves(some, block, n_classes > 0, totals)
+                add_leaves(some, block, as_shares, totals)
             else:
-                coded.add_leaves(some, tree_size, n_classes > 0, totals)
-        return _averages(totals, len(forest.roots), n_classes, winners_only)
+                coded.add_leaves(some, tree_size, as_shares, totals)
+        return finish(totals)
 
     blocks = _blocks(n_rows, len(n_levels), width, len(forest.roots), tree_size)
-    return np.concatenate(parallel_map(average, blocks, n_jobs))
+    return np.concatenate(parallel_map(add_up, blocks, n_jobs))
+
+
+def average_leaves(
+    forest: Trees,
+    read_block: BlockReader,
+    n_rows: int,
+    n_levels: Array,
+    n_classes: int,
+    winners_only: bool,
+    n_jobs: int | None,
+) -> Array:
+    """The trees' average class shares, or mean as one column, or just the winning classes."""
+
+    def average(totals: Array) -> Array:
+        return _averages(totals, len(forest.roots), n_classes, winners_only)
+
+    rows = read_block, n_rows, n_levels
+    return sum_leaves(forest, *rows, n_classes or 2, n_classes > 0, average, n_jobs)
 
 
 def average_out_of_bag(

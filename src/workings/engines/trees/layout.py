@@ -33,7 +33,10 @@ class Joiner:
                 raise ValueError("The trees have over 2 billion nodes: limit their size or number.")
             if stop > len(self._arrays[which]):
                 # Be generous: pages that are never written to cost nothing.
-                longer = np.empty(stop + 2 * len(extra) * (self._parts_left - 1), extra.dtype)
+                more_room = (
+                    2 * len(extra) * (self._parts_left - 1) if self._parts_left > 0 else stop
+                )
+                longer = np.empty(stop + more_room, extra.dtype)
                 _copy(self._arrays[which][:start], longer)
                 self._arrays[which] = longer
             _copy(extra, self._arrays[which][start:])

@@ -39,11 +39,18 @@ def _write_midpoints(nodes: Array, splits: Array, lows: Array, highs: Array) -> 
             node.start = ALL_DECIMALS
 
 
+def thresholds_between(lows: Array, highs: Array) -> Array:
+    """THRESHOLD nodes that are in no tree."""
+    nodes = np.zeros(len(lows), NODE)
+    nodes["kind"] = THRESHOLD
+    _write_midpoints(nodes, np.arange(len(lows)), lows, highs)
+    return nodes
+
+
 def threshold_between(low: float, high: float, column: int) -> Array:
     """A lone THRESHOLD node, for showing a split that is not in a tree."""
-    nodes = np.zeros(1, NODE)
-    nodes["kind"], nodes["column"] = THRESHOLD, column
-    _write_midpoints(nodes, np.zeros(1, np.int64), np.array([low]), np.array([high]))
+    nodes = thresholds_between(np.array([low]), np.array([high]))
+    nodes["column"] = column
     return nodes
 
 

@@ -29,8 +29,13 @@ def _owned(starts: Array, counts: Array, length: int, what: str) -> Array:
     return ranges(starts, counts)
 
 
-def check_trees(trees: Trees, n_levels: Array, n_classes: int, is_forest: bool) -> None:
-    """Raise ValueError unless the trees are whole and fit columns with these numbers of levels."""
+def check_trees(
+    trees: Trees, n_levels: Array, n_classes: int, is_forest: bool, n_scores: int = 2
+) -> None:
+    """Raise ValueError unless the trees are whole and fit columns with these numbers of levels.
+
+    With no classes, a leaf's tallies are any amounts, in up to `n_scores` slots.
+    """
     for array, expected in zip(trees, Trees.empty(), strict=True):
         _require(array.ndim == 1 and array.dtype == expected.dtype, "an array of the wrong type")
     nodes = trees.nodes
@@ -43,7 +48,7 @@ def check_trees(trees: Trees, n_levels: Array, n_classes: int, is_forest: bool) 
     reached = np.sort(np.concatenate([trees.roots, children]))
     _require(np.array_equal(reached, np.arange(len(nodes))), "a node without exactly one parent")
     _check_splits(trees, splits, n_levels, is_forest)
-    _check_leaves(trees, nodes[nodes["kind"] == LEAF], n_classes, is_forest)
+    _check_leaves(trees, nodes[nodes["kind"] == LEAF], n_classes, is_forest, n_scores)
 
 
 def _check_splits(trees: Trees, splits: Array, n_levels: Array, is_forest: bool) -> None:
@@ -65,14 +70,18 @@ def _check_splits(trees: Trees, splits: Array, n_levels: Array, is_forest: bool)
         _require((taken >= max(lowest, STOP)) & (taken < limits), "an unknown branch")
 
 
-def _check_leaves(trees: Trees, leaves: Array, n_classes: int, is_forest: bool) -> None:
+def _check_leaves(
+    trees: Trees, leaves: Array, n_classes: int, is_forest: bool, n_scores: int
+) -> None:
     is_inert = (leaves["child"] == NO_CHILD) & (leaves["column"] == 0) & (leaves["missing"] == STOP)
     _require(is_inert, "a leaf with branches")
     weights = leaves["value"]
     _require(np.isfinite(weights) & (weights > 0 if is_forest else weights >= 0), "a bad weight")
     _require(weights.sum() > 0, "no rows")
     tallies = trees.tallies[_owned(leaves["start"], leaves["count"], len(trees.tallies), "tallies")]
-    _require((tallies["slot"] >= 0) & (tallies["slot"] < (n_classes or 2)), "an unknown class")
+    _require(
+        (tallies["slot"] >= 0) & (tallies["slot"] < (n_classes or n_scores)), "an unknown class"
+    )
     _require(np.isfinite(tallies["amount"]), "a tally that is not a number")
     if n_classes:
         owners = np.repeat(np.arange(len(leaves)), leaves["count"])
