@@ -90,9 +90,11 @@ class Typical(NamedTuple):
         numbers, means = np.flatnonzero(n_levels < 0), np.zeros(len(n_levels))
         counts, means[numbers], _ = (m[0] for m in column_moments(table, numbers, weights, None))
         gaps = (table.n_rows if weights is None else weights.sum()) - counts
-        shares = {at: np.array(pair) for at, *pair in zip(numbers, counts, gaps, strict=True)}
+        shares = {
+            at: np.array(pair) for at, *pair in zip(numbers.tolist(), counts, gaps, strict=True)
+        }
         shares = {at: pair for at, pair in shares.items() if pair[1] > 1e-9 * pair[0]}
-        for at in np.flatnonzero(n_levels >= 0):
+        for at in np.flatnonzero(n_levels >= 0).tolist():
             slots = np.fmin(table.column(at), n_levels[at]).astype(np.intp)
             shares[at] = np.bincount(slots, weights, n_levels[at] + 1)
         return cls(_made_up(means, shares, n_levels >= 0))
@@ -120,7 +122,7 @@ class Typical(NamedTuple):
 
 def drawn_rows(cells: Array, targets: Array, weights: Array, count: int) -> Array:
     """The positions of rows that span the targets evenly, whatever order the rows are in."""
-    scrambler = np.random.RandomState(0).random_sample(cells.shape[1])
+    scrambler = np.random.RandomState(0).random_sample(int(cells.shape[1]))
     keys = np.zeros(len(cells))
     for values, factor in zip(cells.T, scrambler, strict=True):
         keys += np.sin(np.nan_to_num(values, nan=-1) * (1 + 1000 * factor))

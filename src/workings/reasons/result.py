@@ -18,7 +18,8 @@ from workings.table.sources import open_source
 if TYPE_CHECKING:
     import polars as pl
 
-_ROUNDING = 1e-12  # An effect this small beside a row's largest is no reason.
+# An effect this small beside a row's largest, or beside its base, is no reason.
+_TRIFLING, _ROUNDING = 0.005, 1e-13
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -77,12 +78,12 @@ class Reasons(Shown):
         ranked, effects = self._ranked(most, n_rows), self.effects[:n_rows]
         largest = np.take_along_axis(effects, ranked, 1)
         sizes = np.abs(largest)
-        is_reason = sizes > _ROUNDING * np.nan_to_num(sizes[:, :1], posinf=0)
+        least = _TRIFLING * sizes[:, 0] + _ROUNDING * np.abs(self.base[:n_rows])
+        is_reason = sizes > np.nan_to_num(least, posinf=0)[:, None]
         rows, columns = is_reason.nonzero()[0], ranked[is_reason]
         others = effects.copy()
         others[rows, columns] = 0
         rests = others.sum(axis=1)
-        rests[np.abs(rests) <= _ROUNDING * np.nan_to_num(sizes[:, 0], posinf=0)] = 0
         accounts = [
             wording.Account(self._summed(row), base, [], rest, total)
             for row, (base, rest, total) in enumerate(

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from workings.notices import counted
 from workings.reasons.contributions import Unit
 from workings.steps.blocks import Block, Cell, Step, Table, left_out
 from workings.steps.expressions import Number
@@ -54,9 +55,13 @@ class Account(NamedTuple):
             return "−∞" if value < 0 else f"{sign}∞"
         sizes = [abs(reason.effect) for reason in self.reasons] + [abs(self.total), 1]
         size = next(size for size in sizes if 0 < size < math.inf)
-        decimals = 2 - math.floor(math.log10(size))
+        decimals = 2 - math.floor(math.log10(size) + 1e-6)
         style = f",.{max(decimals, 0)}f" if -12 < decimals < 9 else ".3e"
         return f"{value:{sign}z{style}}".replace("-", "−")
+
+    @property
+    def has_rest(self) -> bool:
+        return self.written(self.rest) != self.written(0)
 
     @property
     def lines(self) -> list[str]:
@@ -65,7 +70,7 @@ class Account(NamedTuple):
     @property
     def sum_line(self) -> str:
         terms = [self.written(reason.effect, "+") for reason in self.reasons]
-        terms += [f"{self.written(self.rest, '+')} (other columns)"] * bool(self.rest)
+        terms += [f"{self.written(self.rest, '+')} (other columns)"] * self.has_rest
         added = "".join(f" {term[0]} {term[1:]}" for term in terms)
         base, total = self.written(self.base), self.written(self.total)
         return f"{self.summed} = {base} (base){added} = {total}"
@@ -84,7 +89,7 @@ def _table(account: Account) -> Table:
 
     rows = [line("base", account.base)]
     rows += [line(reason.phrase, reason.effect, "+") for reason in account.reasons]
-    rows += [line("other columns", account.rest, "+")] * bool(account.rest)
+    rows += [line("other columns", account.rest, "+")] * account.has_rest
     return Table(["reason", "effect"], [*rows, line(account.summed, account.total)])
 
 
@@ -102,30 +107,37 @@ def _drawable(effects: list[float]) -> np.ndarray:
     return np.clip(effects, -reach, reach)
 
 
+def _caption(effects: list[float]) -> str:
+    return "" if np.isfinite(effects).all() else "The longest bar stands for an infinite effect."
+
+
 def _row_figure(title: str, account: Account) -> Figure:
-    names = [reason.phrase for reason in account.reasons] + ["other columns"] * bool(account.rest)
-    effects = [reason.effect for reason in account.reasons] + [account.rest] * bool(account.rest)
-    marks = [Bars("", _drawable(effects)), Guide("", x=0)]
-    caption = "" if np.isfinite(effects).all() else "The longest bar stands for an infinite effect."
-    return Figure(title, marks, Axis(f"effect on {account.summed}"), Axis(names=names), caption)
+    names = [reason.phrase for reason in account.reasons] + ["other columns"] * account.has_rest
+    effects = [reason.effect for reason in account.reasons] + [account.rest] * account.has_rest
+    marks = Bars("", _drawable(effects)), Guide("", x=0)
+    return Figure(
+        title, marks, Axis(f"effect on {account.summed}"), Axis(names=names), _caption(effects)
+    )
 
 
 def _overall_figure(reasons: "Reasons") -> Figure:
     sizes = np.abs(reasons.effects).mean(axis=0)
     shown = np.argsort(-sizes, kind="stable")[:_MOST_BARS]
     names = [reasons.columns[column] for column in shown]
-    bars = Bars("", _drawable(sizes[shown].tolist()))
+    effects = sizes[shown].tolist()
     unit = reasons.target if reasons.labels is None else reasons.unit
-    title = f"Mean size of effect, over {len(reasons):,} rows"
-    return Figure(title, [bars], Axis(f"effect on {unit}"), Axis(names=names))
+    axes = Axis(f"effect on {unit}"), Axis(names=names)
+    title = f"Mean size of effect, over {counted(len(reasons), 'row')}"
+    return Figure(title, [Bars("", _drawable(effects))], *axes, _caption(effects))
 
 
 def document(reasons: "Reasons") -> Working:
-    steps, is_each_drawn = [], len(reasons) <= _MOST_DRAWN_ROWS
-    for row, account in enumerate(reasons.main(_MOST_REASONS, _MOST_ROWS)):
+    steps, accounts = [], reasons.main(_MOST_REASONS, _MOST_ROWS)
+    is_each_drawn = len(reasons) <= _MOST_DRAWN_ROWS and all(own.reasons for own in accounts)
+    for row, account in enumerate(accounts):
         title = _title(reasons, row, account)
         blocks: list[Block] = [_table(account)]
-        blocks += [_row_figure(title, account)] if is_each_drawn and account.reasons else []
+        blocks += [_row_figure(title, account)] if is_each_drawn else []
         steps.append(Step(title, blocks))
     if not is_each_drawn:
         rest = left_out(len(reasons), len(steps), "rows. to_frame() has them all")
