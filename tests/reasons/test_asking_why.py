@@ -122,6 +122,19 @@ def test_a_pipeline_is_explained_in_the_columns_that_it_was_given(form):
     assert reasons.effects[:, 1::2] == pytest.approx(0)
 
 
+@pytest.mark.parametrize("form", ["polars", "pandas", "objects"])
+def test_a_pipeline_in_an_ensemble_sees_made_up_rows_in_the_users_types(form):
+    X, y = mixed_table(40, gaps=0)
+    X = X.with_columns(day=pl.date(2024, 1, pl.int_range(40) % 28 + 1))
+    if form != "polars":
+        X = pd.DataFrame(X.to_dict(as_series=False)).astype({"count": "category", "day": "M8[s]"})
+        X = X.drop(columns="day").to_numpy(object) if form == "objects" else X
+    encoder = make_column_transformer((OneHotEncoder(), [0, 1, 3, 4]), ("passthrough", [2]))
+    members = [("theirs", make_pipeline(encoder, svm.SVR())), ("ours", wk.Ridge())]
+    model = wk.VotingRegressor(members).fit(X, y)
+    assert model.explain(X[:2]).totals == pytest.approx(model.predict(X[:2]))
+
+
 def test_another_librarys_classifier_sums_to_its_probability_or_score():
     X, amounts = regression_table(100, 9)
     y, rows = three_classes(amounts), np.arange(5)

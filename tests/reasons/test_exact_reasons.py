@@ -189,12 +189,14 @@ def test_many_columns_are_estimated_closely_and_exactly_for_pairs(model, error):
 
 
 def test_typical_rows_keep_the_means_and_the_shares():
-    X = pl.DataFrame({"a": ["x"] * 4 + ["y"] * 3 + [None], "b": [1, 2, 3, 4, 5, 9, None, None]})
-    model = wk.LinearRegression().fit(X, range(8))
+    labels, numbers = ["x"] * 4 + ["y"] * 3 + [None], [*range(-5, 4), *range(5, 14)] + [None] * 6
+    X = pl.DataFrame({"a": labels * 3, "b": numbers, "c": [1, 3, 3, 3] * 6})
+    model = wk.LinearRegression().fit(X, range(24))
     typical = Typical.learn(model._encode(X), None)
     for cells in (model.reference_rows().cells, typical.references.cells):
         assert np.unique(cells[:, 0], return_counts=True)[1].tolist() == [16, 12, 4]
-        assert (cells[:, 1] == 4).sum() == 32 - np.isnan(cells[:, 1]).sum() == 24
+        assert np.isclose(cells[:, 1], 4).sum() == 32 - np.isnan(cells[:, 1]).sum() == 24
+    assert sorted(typical.cells[:, 2]) == [1] * 8 + [3] * 24
     Typical.from_state(typical.to_state(), model.schema_)
     with pytest.raises(ValueError, match="out of range"):
         Typical.from_state({"typical_rows": typical.cells + 1}, model.schema_)

@@ -1,5 +1,7 @@
 """Permutation importance against scikit-learn's scorers, and its intervals in simulation."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -10,16 +12,20 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import get_scorer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
+from sklearn.svm import LinearSVC
 from support import mixed_table, regression_table, three_classes
 
 import workings as wk
 from workings.evaluation.importance import _orders, encoded_importance
-from workings.reasons.influences import METRICS, Reading
+from workings.evaluation.influences import influences, r2_judge
+from workings.evaluation.scoring import Scoring
 from workings.table.encoding import learn_table
 from workings.table.training import supervised
 
 TABLE, AMOUNTS = mixed_table(90)
 WEIGHTS = np.random.default_rng(0).uniform(0.5, 2, 90)
+OF_AMOUNTS = "r2", "neg_root_mean_squared_error", "neg_mean_absolute_error"
+OF_CLASSES = "accuracy", "balanced_accuracy", "neg_log_loss", "roc_auc", "average_precision", "f1"
 
 
 def shuffled_scores(model, X, y, metric, **weights):
@@ -30,18 +36,18 @@ def shuffled_scores(model, X, y, metric, **weights):
     return [[score(X) - score(X.with_columns(column[own])) for own in orders] for column in X]
 
 
-@pytest.mark.parametrize("metric", [*METRICS, "f1"])
+@pytest.mark.parametrize("metric", [*OF_AMOUNTS, *OF_CLASSES, "jaccard"])
 def test_it_is_the_fall_in_scikit_learns_score(metric):
-    is_amount = metric in METRICS and METRICS[metric].reading == Reading.ERROR
+    is_amount = metric in OF_AMOUNTS
     model, y = (wk.Ridge(), AMOUNTS) if is_amount else (wk.KNeighborsClassifier(), AMOUNTS > 6.5)
     options = {"scoring": metric, "n_repeats": 2, "sample_weight": WEIGHTS}
     found = wk.permutation_importance(model.fit(TABLE, y), TABLE, y, **options)
     expected = shuffled_scores(model, TABLE, y, metric, sample_weight=WEIGHTS)
     assert found.importances == pytest.approx(np.array(expected), abs=1e-9)
-    assert found.covers_rows == (metric != "f1") == ("shuffles only" not in repr(found))
+    assert found.covers_rows == (metric != "jaccard") == ("shuffles only" not in repr(found))
 
 
-@pytest.mark.parametrize("metric", ["accuracy", "neg_log_loss"])
+@pytest.mark.parametrize("metric", ["f1_macro", "neg_log_loss"])
 def test_a_pipeline_gets_the_users_own_kind_of_table(metric):
     X, y = mixed_table(90, gaps=0)[0], three_classes(AMOUNTS)
     encoder = make_column_transformer((OneHotEncoder(), ["colour", "flag"]), ("passthrough", [2]))
@@ -52,6 +58,34 @@ def test_a_pipeline_gets_the_users_own_kind_of_table(metric):
         found = wk.permutation_importance(model, table, y, scoring=metric, n_repeats=2)
         assert found.importances == pytest.approx(expected, abs=1e-9)
     assert frame.equals(before)
+
+
+@pytest.mark.parametrize("n_classes", [0, 2, 3])
+def test_an_influence_is_the_slope_along_a_rows_weight(n_classes):
+    random, weights = np.random.default_rng(0), WEIGHTS[:30] / WEIGHTS[:30].sum()
+    truth, called = random.integers(n_classes or 50, size=(2, 30))
+    chances = None
+    if n_classes:
+        chances = random.integers(1, 4, (30, n_classes))
+        chances = chances / chances.sum(axis=1, keepdims=True)
+    task = "classification" if n_classes else "regression"
+    metrics = wk.measure(truth, called, chances, task=task, sample_weight=weights)
+    nudged = [replace(metrics, weights=weights * (1 + own * 1e-6)) for own in np.eye(30)[:8]]
+    for name in metrics.names:
+        slopes = [(other[name] - metrics[name]) / 1e-6 for other in nudged]
+        assert influences(metrics, name)[:8] == pytest.approx(slopes, abs=1e-6, rel=1e-4), name
+    if not n_classes:
+        assert r2_judge(metrics)(called)[1] == pytest.approx(influences(metrics, "r2"))
+
+
+@pytest.mark.parametrize("model", [wk.LinearSVC(), LinearSVC()])
+def test_scores_can_be_ranked_without_probabilities(model):
+    X, amounts = regression_table(60, 3)
+    X, y = pl.DataFrame(X), amounts > 3
+    found = wk.permutation_importance(model.fit(X, y), X, y, scoring="roc_auc", n_repeats=2)
+    assert found.importances == pytest.approx(np.array(shuffled_scores(model, X, y, "roc_auc")))
+    with pytest.raises(ValueError, match="no 'log_loss'"):
+        wk.permutation_importance(model, X, y, scoring="log_loss")
 
 
 @pytest.mark.parametrize("metric", ["r2", "accuracy", "roc_auc"])
@@ -90,7 +124,9 @@ def test_encoded_rows_may_have_other_levels_and_classes_than_the_model():
     y, is_known = three_classes(AMOUNTS), (TABLE["colour"] != "blue").fill_null(True).to_numpy()
     is_known = is_known & (y != "low")
     model = wk.NaiveBayes().fit(TABLE.filter(is_known), y[is_known])
-    found = encoded_importance(model, supervised(learn_table(TABLE), y, None, None), n_repeats=2)
+    found = encoded_importance(
+        model, supervised(learn_table(TABLE), y, None, None), Scoring("accuracy"), n_repeats=2
+    )
     with pytest.warns(wk.WorkingsWarning, match="blue"):
         expected = shuffled_scores(model, TABLE, y, "accuracy")
     assert found.importances == pytest.approx(np.array(expected))
@@ -100,7 +136,7 @@ def test_it_reads_well_and_leaves_out_rows_with_no_target():
     y = pl.Series("price", AMOUNTS).scatter([0, 1], None)
     model = wk.Ridge().fit(TABLE, y)
     found = wk.permutation_importance(model, TABLE, y, scoring="neg_mean_absolute_error")
-    assert "rise in mean absolute error" in repr(found)
+    assert "rise in MAE" in repr(found)
     assert found.n_rows == 88
     assert found.to_frame()["column"][0] == found.figure().y.names[0] == "length"
     assert found.to_frame()["column"][-1] == "count"

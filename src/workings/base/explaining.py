@@ -78,7 +78,8 @@ def _picked(source: Source, rows: Array) -> Any:
     return type(table)([column.gather(own) for column, own in zip(table, rows.T, strict=True)])
 
 
-def _class_outputs(model: Any, X: Any) -> tuple[Array, Unit]:
+def class_outputs(model: Any, X: Any) -> tuple[Array, Unit]:
+    """The finest that it gives, with a column for each class."""
     if hasattr(model, "predict_proba"):
         return np.asarray(model.predict_proba(X), float), Unit.PROBABILITY
     settings = model.get_params().items()
@@ -86,7 +87,7 @@ def _class_outputs(model: Any, X: Any) -> tuple[Array, Unit]:
     if is_by_pairs or not hasattr(model, "decision_function"):
         return (np.reshape(model.predict(X), (-1, 1)) == model.classes_) * 1.0, Unit.VOTE
     scores = np.asarray(model.decision_function(X), float)
-    return scores if scores.ndim > 1 else np.column_stack([0 * scores, scores]), Unit.SCORE
+    return scores if scores.ndim > 1 else np.column_stack([-scores, scores]) / 2, Unit.SCORE
 
 
 def _predictions(model: Any, X: Any, classes: Array | None) -> Array:
@@ -103,7 +104,7 @@ def _against_background(model: Any, X: Any, background: Any, label: Any) -> Reas
     (n_rows, n_columns), both = source.shape, _stacked(source, usual)
     count, n_usual = reference_count(n_columns), usual.shape[0]
     predictions, of_usual = (_predictions(model, table, classes) for table in (X, background))
-    outputs, unit = (None, Unit.AMOUNT) if classes is None else _class_outputs(model, X)
+    outputs, unit = (None, Unit.AMOUNT) if classes is None else class_outputs(model, X)
     drawn = drawn_rows(np.empty((n_usual, 0)), of_usual, np.ones(n_usual), count)
     # What is mixed is row numbers, so that the model sees the user's own types.
     numbers = np.broadcast_to(np.arange(both.shape[0])[:, None], both.shape)
@@ -118,7 +119,7 @@ def _against_background(model: Any, X: Any, background: Any, label: Any) -> Reas
         def measure(mixtures: Array, owners: Array) -> Array:
             if asked is None:
                 return _predictions(model, _picked(both, mixtures), None)
-            found, each = _class_outputs(model, _picked(both, mixtures))[0], np.arange(len(owners))
+            found, each = class_outputs(model, _picked(both, mixtures))[0], np.arange(len(owners))
             return found[each, asked[owners]] - (
                 0 if rivals is None else found[each, rivals[owners]]
             )

@@ -10,6 +10,7 @@ from scipy import sparse
 
 from workings.engines.compiling import Array
 from workings.table.columns import label_text, read_column
+from workings.table.rows import taken
 from workings.table.sources import Source, one_row, open_source
 
 _MOST_WRITTEN_DIGITS = 14  # A number with more was worked out, or widened from single precision.
@@ -26,13 +27,6 @@ def _text(value: Any) -> str:
     if isinstance(value, float | np.floating) and len(str(value)) > _MOST_WRITTEN_DIGITS + 1:
         return f"{value:.0f}" if 1e6 <= abs(float(value)) < 1e16 else f"{value:.7g}"
     return value if isinstance(value, str) else label_text(value).removesuffix(" 00:00:00")
-
-
-def taken(table: Any, rows: Array) -> Any:
-    """A copy of some rows of an array, a frame or a series."""
-    if isinstance(table, np.ndarray) and not table.flags.c_contiguous:
-        return table[rows]  # `take` would first copy it all.
-    return table.take(rows, axis=0) if hasattr(table, "take") else table[rows]
 
 
 def _part(source: Source, position: int, rows: Array) -> Any:

@@ -40,8 +40,9 @@ class Importances(Shown):
     columns: Sequence[str]
     importances: Array
     margins: Array
-    metric: str
     score: float
+    metric: str
+    _metric_label: str
     n_rows: int
     covers_rows: bool
 
@@ -75,9 +76,7 @@ class Importances(Shown):
 
     @property
     def _change(self) -> str:
-        name = self.metric.removeprefix("neg_").replace("_", " ")
-        name = {"r2": "R²", "roc auc": "ROC AUC"}.get(name, name)
-        return f"{'rise' if self.metric.startswith('neg_') else 'fall'} in {name}"
+        return f"{'rise' if self.metric.startswith('neg_') else 'fall'} in {self._metric_label}"
 
     def figure(self, most: int = _MOST_SHOWN) -> Figure:
         names, means, low, high = self._ranking(most)

@@ -20,6 +20,7 @@ from workings.table.schema import Kind, Schema
 MIXTURES_PER_ROW = 2048  # Past 128 columns there are more, since the references cannot be fewer.
 MOST_COLUMNS = 2000
 _FEWEST, _MOST = 8, 32
+_FEW_NUMBERS = 16
 _TYPICAL = "typical rows, made up from the training means and shares of levels"
 
 
@@ -49,14 +50,13 @@ def nothing_known(schema: Schema) -> References:
     return References(cells, "a row with every value missing")
 
 
-def _made_up(means: Array, shares: Mapping[int, Array], has_levels: Array) -> Array:
-    """A column's `shares` are of each level, or of any number, and then of gaps."""
+def _made_up(means: Array, shares: Mapping[int, tuple[Array, Array]]) -> Array:
+    """Some columns have, in place of a mean, some values and the share of each and of gaps."""
     count, random = reference_count(len(means)), np.random.RandomState(0)
     cells = np.tile(means, (count, 1))
-    for column, of_slots in sorted(shares.items()):
+    for column, (values, of_slots) in sorted(shares.items()):
         slots = random.permutation(evenly_drawn(of_slots, count))
-        values = slots if has_levels[column] else means[column]
-        cells[:, column] = np.where(slots == len(of_slots) - 1, np.nan, values)
+        cells[:, column] = np.append(values, np.nan)[slots]
     return cells
 
 
@@ -72,9 +72,19 @@ def _slot_shares(group: Indicators) -> Array:
 def of_design(design: Design) -> References:
     means = np.zeros(design.schema.n_columns)
     means[design.numbers] = design.means
-    shares = {group.column: _slot_shares(group) for group in design.indicators}
-    is_nominal = design.schema.level_counts(Kind.NOMINAL) >= 0
-    return References(_made_up(means, shares, is_nominal), _TYPICAL)
+    shares = {}
+    for group in design.indicators:
+        values = np.arange(len(group.feature_of) - 1) if group.is_nominal else means[[group.column]]
+        shares[group.column] = values, _slot_shares(group)
+    return References(_made_up(means, shares), _TYPICAL)
+
+
+def _few_numbers(values: Array) -> Array | None:
+    """Their mean would suit neither a tree, to which it is one of them, nor a one-hot encoder."""
+    for part in (values[:256], values):
+        if len(distinct := np.unique(part[part == part])) > _FEW_NUMBERS:
+            return None
+    return distinct
 
 
 class Typical(NamedTuple):
@@ -87,17 +97,21 @@ class Typical(NamedTuple):
         n_levels = table.schema.level_counts(Kind.NOMINAL, Kind.ORDINAL)
         if len(n_levels) > MOST_COLUMNS:
             return cls(np.empty((0, len(n_levels))))
+        if table.is_sparse:  # A typical sparse row is empty.
+            return cls(_made_up(np.zeros(len(n_levels)), {}))
         numbers, means = np.flatnonzero(n_levels < 0), np.zeros(len(n_levels))
         counts, means[numbers], _ = (m[0] for m in column_moments(table, numbers, weights, None))
-        gaps = (table.n_rows if weights is None else weights.sum()) - counts
-        shares = {
-            at: np.array(pair) for at, *pair in zip(numbers.tolist(), counts, gaps, strict=True)
-        }
-        shares = {at: pair for at, pair in shares.items() if pair[1] > 1e-9 * pair[0]}
+        total, shares = table.n_rows if weights is None else weights.sum(), {}
+        for at, count in zip(numbers.tolist(), counts, strict=True):
+            if (few := _few_numbers(table.column(at))) is not None:
+                slots = few.searchsorted(table.column(at))  # A gap sorts last.
+                shares[at] = few, np.bincount(slots, weights, len(few) + 1)
+            elif count < total * (1 - 1e-9):
+                shares[at] = means[[at]], np.array([count, total - count])
         for at in np.flatnonzero(n_levels >= 0).tolist():
             slots = np.fmin(table.column(at), n_levels[at]).astype(np.intp)
-            shares[at] = np.bincount(slots, weights, n_levels[at] + 1)
-        return cls(_made_up(means, shares, n_levels >= 0))
+            shares[at] = np.arange(n_levels[at]), np.bincount(slots, weights, n_levels[at] + 1)
+        return cls(_made_up(means, shares))
 
     @property
     def references(self) -> References:

@@ -3,22 +3,20 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import stdtrit
 
 from workings.engines.compiling import Array
 from workings.engines.threads import parallel_map, spans
-from workings.reasons.cells import taken
-from workings.reasons.importances import Importances
-from workings.reasons.influences import Scorer
 from workings.table.columns import is_instance, read_column
 from workings.table.encoded import Encoded
+from workings.table.rows import taken
 from workings.table.schema import Schema
 from workings.table.sources import Source
 
-_CELLS_PER_BATCH, _FEWEST_BATCH_ROWS, _ROWS_PER_ROUND = 1 << 18, 2048, 1 << 20
+_CELLS_PER_BATCH, _FEWEST_BATCH_ROWS, _READINGS_PER_ROUND = 1 << 18, 2048, 1 << 20
 _NEARLY_ALL = 0.9
 _UPPER_TAIL = 0.975
 
@@ -88,25 +86,37 @@ class GivenRows(Shuffled):
         return copy
 
 
-Reader = Callable[[Any, Array], Array]  # From a table, and which rows it holds, to their readings.
+Reader = Callable[[Any], Array]
+Judge = Callable[[Array], tuple[float, Array]]
+
+
+class Gauge(NamedTuple):
+    read: Reader  # From a table to what the model says of each row.
+    judge: Judge  # From that to the score, and each row's influence on it.
+
+
+class Falls(NamedTuple):
+    importances: Array  # Shape (columns, orders).
+    margins: Array
+    score: float
 
 
 def _readings(
     table: Shuffled, read: Reader, position: int, orders: Array, usual: Array, n_jobs: int | None
 ) -> Array:
     """For each order. Rows whose value it leaves as it was need no new prediction."""
-    column, readings = table.column(position), np.empty(orders.shape)
+    column, readings = table.column(position), np.empty((len(orders), *usual.shape), usual.dtype)
     values = np.nan_to_num(read_column(column).values, nan=np.inf)
     most_rows = max(_CELLS_PER_BATCH // table.schema.n_columns, _FEWEST_BATCH_ROWS)
 
     def read_each_order(batch: slice) -> None:
-        copy = table.copy(rows := np.arange(batch.start, batch.stop))
+        copy = table.copy(np.arange(batch.start, batch.stop))
         for own, order in zip(readings, orders, strict=True):
-            own[batch] = read(table.put(copy, position, column, order[batch]), rows)
+            own[batch] = read(table.put(copy, position, column, order[batch]))
 
     def read_changed(places: Array) -> None:
-        copy = table.copy(rows := places % table.n_rows)
-        readings.put(places, read(table.put(copy, position, column, orders.take(places)), rows))
+        mixed = table.put(table.copy(places % table.n_rows), position, column, orders.take(places))
+        readings.reshape(orders.size, *usual.shape[1:])[places] = read(mixed)
 
     if table.n_rows > most_rows / 2 and np.mean(values.take(orders[0]) != values) > _NEARLY_ALL:
         parallel_map(read_each_order, spans(table.n_rows, most_rows), n_jobs)
@@ -116,23 +126,21 @@ def _readings(
     return readings
 
 
-def by_rows(
-    table: Shuffled, read: Reader, scorer: Scorer, metric: str, orders: Array, n_jobs: int | None
-) -> Importances:
+def by_rows(table: Shuffled, gauge: Gauge, orders: Array, n_jobs: int | None) -> Falls:
     """A row sways a loss both by its own prediction and by the value that it gives another."""
     (n_repeats, n_rows), n_columns = orders.shape, table.schema.n_columns
-    usual = np.asarray(read(table.whole(), np.arange(n_rows)), float)
-    score, usual_influences = scorer(usual)
+    usual = gauge.read(table.whole())
+    score, usual_influences = gauge.judge(usual)
     importances, variances = np.empty((n_columns, n_repeats)), np.empty(n_columns)
     takers = np.empty_like(orders)
     np.put_along_axis(takers, orders, np.arange(n_rows), 1)
 
     def shuffle(column: int) -> None:
         total = np.zeros(n_rows)
-        for some in spans(n_repeats, _ROWS_PER_ROUND // n_rows):
-            found = _readings(table, read, column, orders[some], usual, n_jobs)
+        for some in spans(n_repeats, _READINGS_PER_ROUND // usual.size):
+            found = _readings(table, gauge.read, column, orders[some], usual, n_jobs)
             for repeat, readings in enumerate(found, some.start):
-                after, influences = scorer(readings)
+                after, influences = gauge.judge(readings)
                 importances[column, repeat] = score - after
                 influences -= usual_influences
                 total += influences
@@ -142,18 +150,14 @@ def by_rows(
     is_small = orders.size < _FEWEST_BATCH_ROWS
     parallel_map(shuffle, range(n_columns), 1 if is_small else n_jobs)
     margins = stdtrit(n_rows - 1, _UPPER_TAIL) * np.sqrt(variances)
-    return Importances(table.names, importances, margins, metric, score, n_rows, covers_rows=True)
+    return Falls(importances, margins, score)
 
 
 def by_tables(
-    table: Shuffled,
-    score_of: Callable[[Any], float],
-    metric: str,
-    orders: Array,
-    n_jobs: int | None,
-) -> Importances:
+    table: Shuffled, score_of: Callable[[Any], float], orders: Array, n_jobs: int | None
+) -> Falls:
     """For a score that is known only as a whole, so that only the shuffles show its spread."""
-    (n_repeats, n_rows), score = orders.shape, score_of(table.whole())
+    n_repeats, score = len(orders), score_of(table.whole())
 
     def shuffle(column: int) -> list[float]:
         return [score - score_of(table.whole(column, own)) for own in orders]
@@ -161,4 +165,4 @@ def by_tables(
     importances = np.array(parallel_map(shuffle, range(table.schema.n_columns), n_jobs))
     errors = importances.std(axis=1) / np.sqrt(max(n_repeats - 1, 1))
     margins = stdtrit(n_repeats - 1, _UPPER_TAIL) * errors
-    return Importances(table.names, importances, margins, metric, score, n_rows, covers_rows=False)
+    return Falls(importances, margins, score)
