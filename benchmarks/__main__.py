@@ -46,6 +46,9 @@ def _arguments():
     parser.add_argument(
         "--hardware", action="store_true", help="measure the machine's limits instead"
     )
+    parser.add_argument(
+        "--choosing", action="store_true", help="measure `compare` on the real tables instead"
+    )
     return parser.parse_args()
 
 
@@ -120,8 +123,21 @@ def _run_jobs(arguments):
         )
 
 
+def _run_choosing(arguments):
+    from benchmarks.choosing import TARGETS, choosing_rows
+
+    _print_header("table", "metric", "pick", "peer's", "score", "peer's", "s", "peer's", "ratio")
+    files = [file for file in TARGETS if re.search(arguments.pattern, file)]
+    for *names, ours, theirs, seconds, their_seconds in choosing_rows(arguments.data, files):
+        times = f"{seconds:.2f}", f"{their_seconds:.2f}", f"{their_seconds / seconds:.1f}×"
+        _print_row(*names, f"{ours:.4f}", f"{theirs:.4f}", *times)
+
+
 def main():
     arguments = _arguments()
+    if arguments.choosing:
+        _run_choosing(arguments)
+        return
     if arguments.hardware:
         _print_header("limit", "measured")
         for row in hardware_rows():

@@ -15,6 +15,7 @@ FAMILIES = (
     "neighbours",
     "clustering",
     "anomalies",
+    "reasons",
     "files",
 )
 

@@ -53,6 +53,8 @@ _SETTINGS = {
     wk.MLPRegressor: _NETWORK,
     wk.VotingClassifier: {"voting": "soft"},
     wk.Lasso: {"alpha": 0.01},
+    wk.HistGradientBoostingClassifier: {"max_iter": 20},
+    wk.HistGradientBoostingRegressor: {"max_iter": 20},
     wk.KernelRegression: {"degree": 1},
     wk.GaussianMixture: {"n_components": 2},
     wk.KMeans: {"n_clusters": 2},

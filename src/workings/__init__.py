@@ -23,6 +23,8 @@ _MODULE_OF = {
     "FeatureMap": "linear.feature_map",
     "GaussianMixture": "clustering.mixture",
     "GaussianOutliers": "anomalies.gaussian",
+    "HistGradientBoostingClassifier": "boosting.estimators",
+    "HistGradientBoostingRegressor": "boosting.estimators",
     "ID3Classifier": "trees.presets",
     "IsolationForest": "anomalies.isolation",
     "JointBayes": "bayes.joint",
@@ -74,6 +76,7 @@ _MODULE_OF = {
     "load_sample": "files.samples",
     "measure": "evaluation.measuring",
     "pac_sample_size": "theory.pac",
+    "permutation_importance": "evaluation.importance",
     "purity": "clustering.measures",
     "read_table": "files.reading",
     "save": "base.saving",
@@ -102,6 +105,12 @@ if TYPE_CHECKING:
     from workings.bayes.multinomial import MultinomialNB as MultinomialNB
     from workings.bayes.naive import NaiveBayes as NaiveBayes
     from workings.bayes.naive import NaiveDensity as NaiveDensity
+    from workings.boosting.estimators import (
+        HistGradientBoostingClassifier as HistGradientBoostingClassifier,
+    )
+    from workings.boosting.estimators import (
+        HistGradientBoostingRegressor as HistGradientBoostingRegressor,
+    )
     from workings.clustering.agglomerative import AgglomerativeClustering as AgglomerativeClustering
     from workings.clustering.agglomerative import linkage as linkage
     from workings.clustering.divisive import DivisiveClustering as DivisiveClustering
@@ -120,6 +129,7 @@ if TYPE_CHECKING:
     from workings.evaluation.cross_validation import evaluate as evaluate
     from workings.evaluation.curves import learning_curve as learning_curve
     from workings.evaluation.curves import validation_curve as validation_curve
+    from workings.evaluation.importance import permutation_importance as permutation_importance
     from workings.evaluation.measuring import measure as measure
     from workings.evaluation.tuning import tune as tune
     from workings.files.reading import read_table as read_table

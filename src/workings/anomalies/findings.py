@@ -11,8 +11,12 @@ import polars as pl
 from workings.anomalies.quality import Quality, Truth
 from workings.engines.compiling import Array
 from workings.notices import counted
-from workings.steps.blocks import printable
+from workings.steps.blocks import Block, Step, Text, left_out, printable
+from workings.steps.figures import Axis, Figure, Guide, Line
 from workings.steps.text import WIDTH
+from workings.steps.working import Working
+
+_MOST_POINTS = 600
 
 
 @dataclass(frozen=True)
@@ -97,11 +101,42 @@ class Findings:
             facts.append(f"{count}labelled {self.quality.positive!r}")
         return f"{place}: {', '.join(filter(None, facts))}"
 
-    def _lines(self) -> Iterator[str]:
+    @property
+    def _verdict(self) -> str:
         verb = "are outliers" if self.n_outliers > 1 else "is an outlier"
         count = counted(self.n_outliers, self.what) if self.n_outliers else f"no {self.what}"
-        yield f"In {counted(len(self.scores), 'row')}, {count} {verb}."
-        yield _wrapped(f"{self.method} A typical {self.what} scores 0, and an outlier over 1.")
+        return f"In {counted(len(self.scores), 'row')}, {count} {verb}"
+
+    @property
+    def _scale(self) -> str:
+        return f"{self.method} A typical {self.what} scores 0, and an outlier over 1."
+
+    def _figure(self) -> Figure:
+        """Each point is the highest of the scores that it stands for, so that no peak is lost."""
+        scores = np.sort(self.scores)[::-1] if self.order is None else self.scores[self.order]
+        spacing = np.geomspace if self.order is None else np.linspace
+        places = np.unique(spacing(1, len(scores), _MOST_POINTS).round().astype(int))
+        marks = Line("", places, np.fmax.reduceat(scores, places - 1)), Guide("outlier", y=1)
+        x = Axis("rank, oddest first", is_log=True) if self.order is None else Axis("row, in order")
+        return Figure("Scores", marks, x, Axis("score"))
+
+    def document(self) -> Working:
+        oddest: list[Block] = [
+            Text(". ".join(filter(None, [self._headline(one), one.period, *one.reasons])) + ".")
+            for one in self.top
+        ]
+        oddest += left_out(self.n_outliers, len(self.top), "outliers")
+        steps = [
+            Step("How far they stand out", [self._figure()]),
+            Step(f"The oddest {self.what}s", oddest),
+        ]
+        return Working(
+            self._verdict, [self._scale, *[f"{self.quality}."] * bool(self.quality)], steps
+        )
+
+    def _lines(self) -> Iterator[str]:
+        yield f"{self._verdict}."
+        yield _wrapped(self._scale)
         yield f"\nThe oddest {self.what}s:\n"
         margin = len(str(len(self.top))) + 2
         for rank, finding in enumerate(self.top, 1):

@@ -15,6 +15,7 @@ from workings.steps.blocks import Step, Text
 from workings.steps.working import Working
 from workings.table.decoding import decoded
 from workings.table.encoded import Encoded, Origin
+from workings.table.likeness import Likeness
 from workings.table.schema import Kind
 from workings.table.sources import open_source
 from workings.table.training import TrainingData
@@ -102,6 +103,7 @@ class Foreign(KeepsOrigin, FeatureModel):
             self._learn_design(data, centre=not get_tags(model).input_tags.positive_only)
         y = target.values if target.classes is None else target.classes[target.values]
         weights = {} if data.weights is None else {"sample_weight": data.weights}
+        self._likeness = Likeness.of(table) if self.takes_given_rows else None
         model.fit(self.input(table), y, **weights)
 
     @property
@@ -118,6 +120,8 @@ class Foreign(KeepsOrigin, FeatureModel):
             return frame.with_columns(pl.selectors.datetime().dt.epoch("s"))
         if not self._takes_gaps and _has_gaps(table):  # Though there were none in training.
             table = Encoded(table.schema, table.n_rows, self.design_.filled_numbers(table))
+        if table.origin is None and self._likeness is not None:
+            return self._likeness.rebuilt(table)
         return as_given(table)
 
     def _fit_working(self, data: TrainingData, record: Any) -> Working:

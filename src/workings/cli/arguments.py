@@ -43,6 +43,21 @@ Keep = Annotated[
     list[str] | None, _many("--keep", "COLUMN", "Use a column that looks like an identifier.")
 ]
 Weight = Annotated[str | None, typer.Option(metavar="COLUMN", help="A column of row weights.")]
+Positive = Annotated[
+    str | None, _many("--positive", "LABEL", "The class sought. By default yes, or the rarer.")
+]
+Group = Annotated[
+    str | None, _many("--group", "COLUMN", "Keep each group's rows on one side of every split.")
+]
+Time = Annotated[
+    str | None, _many("--time", "COLUMN", "Test only on rows later than those fitted.")
+]
+Lags = Annotated[
+    str | None, _many("--lags", "N", "Predict from the last N rows, or from a list such as 1,7.")
+]
+Known = Annotated[
+    list[str] | None, _many("--known", "COLUMNS", "With --lags, those known in advance.")
+]
 
 _READING: dict[str, tuple[Any, Any]] = {
     "nominal": (

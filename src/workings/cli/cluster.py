@@ -43,6 +43,7 @@ def cluster(
     save: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Where to save the model.")
     ] = None,
+    report: arguments.Report = None,
     seed: arguments.Seed = 0,
     as_json: arguments.Json = False,
     keep: arguments.Keep = None,
@@ -55,23 +56,23 @@ def cluster(
     from workings.segments.segmentation import segment
 
     outputs.check_table_output(output, file)
-    outputs.check_output(save, file)
-    if output is not None and save is not None and output.resolve() == save.resolve():
-        raise ValueError("--output and --save name the same file.")
+    outputs.check_outputs([output, save, report], file)
     found = inputs.read(file, inputs.reading_options(reading))
     if compare_with is not None:
         compare_with = inputs.column_named(compare_with, found.table.columns, "--compare-with")
     X = inputs.features_alone(
         found, compare_with, inputs.columns_named(keep, found.table.columns, "--keep")
     )
-    with progress("clustering") as report:
+    with progress("clustering") as tell:
         compared = None if compare_with is None else found.table[compare_with]
-        result = segment(X, method, k, compared, seed, report)
+        result = segment(X, method, k, compared, seed, tell)
     values = summary.as_dict(result)
     if output is not None:
         outputs.write_beside(found, {"cluster": values["labels"]}, output)
     if save is not None:
         inputs.save_model(result.model, found.habits, save)
+    if report is not None:
+        outputs.write_report(report, summary.as_working(result), seed)
     if as_json:
         print_json(values)
     else:

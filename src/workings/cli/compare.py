@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import typer
 
 from workings.cli import arguments
-from workings.cli.terminal import print_json, progress
+from workings.cli.terminal import fit_progress, print_json, progress
 
 
 @arguments.reads_a_file
@@ -13,14 +13,28 @@ def compare(
     file: arguments.File,
     target: arguments.Target,
     save: arguments.Save = None,
+    report: arguments.Report = None,
     models: Annotated[
         str | None,
         typer.Option(
             metavar="A,B", help="The methods to try. By default, all that suit the table."
         ),
     ] = None,
+    metric: Annotated[
+        str, typer.Option(metavar="NAME", help="Such as accuracy, f1, roc_auc or mae.")
+    ] = "auto",
+    positive: arguments.Positive = None,
+    budget: Annotated[
+        float | None, typer.Option(metavar="SECONDS", help="Finish the comparison in this time.")
+    ] = None,
+    folds: Annotated[
+        int | None, typer.Option(min=2, metavar="N", help="By default 10, or 5 past 500 rows.")
+    ] = None,
+    group: arguments.Group = None,
+    time: arguments.Time = None,
+    lags: arguments.Lags = None,
+    known: arguments.Known = None,
     task: arguments.TaskOption = None,
-    folds: Annotated[int, typer.Option(min=2, metavar="N", help="Folds of cross-validation.")] = 10,
     seed: arguments.Seed = 0,
     as_json: arguments.Json = False,
     keep: arguments.Keep = None,
@@ -29,26 +43,33 @@ def compare(
     reading: dict[str, Any],
 ) -> None:
     """Rank models by cross-validation, and save the best."""
-    from workings.cli import inputs, outputs
+    from workings.cli import inputs, outputs, splitting
     from workings.comparison import comparison
 
-    outputs.check_output(save, file)
-    lesson = inputs.read_lesson(file, reading, target, task, keep, weight)
-    with progress("comparing") as report:
+    outputs.check_outputs([save, report], file)
+    lesson = inputs.read_lesson(file, reading, target, task, keep, weight, lags is not None)
+    course = splitting.plan_course(lesson, group, time, lags, known)
+    with progress("comparing") as tell:
         result = comparison.compare(
-            lesson.X,
-            lesson.y,
+            course.lesson.X,
+            course.lesson.y,
             None if models is None else inputs.split_list(models),
             task=lesson.task,
             cv=folds,
-            sample_weight=lesson.weights,
+            scoring=metric,
+            budget=budget,
+            progress=tell,
+            positive=positive,
             random_state=seed,
-            progress=report,
+            **course.options,
         )
     if save is not None:
-        inputs.save_model(result.best, lesson.habits, save)
+        course.save(result.best, save)
+    if report is not None:
+        with fit_progress(f"studying {result.best_name}"):
+            document = result.report()
+        outputs.write_report(report, document, seed)
     if as_json:
-        summary = {"task": result.task, "metric": result.metric, "best": result.best_name}
-        print_json(summary | {"columns": lesson.X.columns, "models": result.to_records()})
+        print_json({"columns": course.lesson.X.columns} | result.to_dict())
     else:
         print(result)

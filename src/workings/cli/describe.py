@@ -17,16 +17,20 @@ def describe(
             "--target", "-t", metavar="COLUMN", help="Look for columns that give this away."
         ),
     ] = None,
+    report: arguments.Report = None,
     as_json: arguments.Json = False,
     *,
     reading: dict[str, Any],
 ) -> None:
     """Show each column's kind, gaps, values and problems."""
-    from workings.cli import inputs
+    from workings.cli import inputs, outputs
     from workings.inspection.description import describe_frame
 
+    outputs.check_output(report, file)
     found = inputs.read(file, inputs.reading_options(reading, lenient=True))
     description = describe_frame(found.table, target, found.notes, found.problems)
+    if report is not None:
+        outputs.write_report(report, description.document())
     if as_json:
         print_json(description.to_dict())
     else:

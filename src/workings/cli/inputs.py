@@ -69,6 +69,7 @@ class Lesson:
     weights: pl.Series | None
     task: Task | None
     habits: Habits
+    table: pl.DataFrame  # With the columns that were left out.
 
 
 def column_named(name: str, names: list[str], option: str) -> str:
@@ -79,7 +80,9 @@ def columns_named(texts: list[str] | None, names: list[str], option: str) -> lis
     return [column_named(name, names, option) for text in texts or () for name in split_list(text)]
 
 
-def _useful_columns(features: pl.DataFrame, keep: list[str]) -> pl.DataFrame:
+def _useful_columns(
+    features: pl.DataFrame, keep: list[str], may_be_none: bool = False
+) -> pl.DataFrame:
     by_reason = defaultdict(list)
     for column in features:
         if column.name not in keep and (reason := useless_reason(column)):
@@ -92,12 +95,12 @@ def _useful_columns(features: pl.DataFrame, keep: list[str]) -> pl.DataFrame:
         )
         notice(f"Left out {listed(names)} as {what}.")
     useful = features.drop(name for names in by_reason.values() for name in names)
-    if not useful.width:
+    if not (useful.width or may_be_none):
         raise ValueError("There are no columns to learn from.")
     return useful
 
 
-def _check_target(X: pl.DataFrame, y: pl.Series, task: Task | None) -> Task:
+def _check_target(y: pl.Series, task: Task | None) -> Task:
     target = read_target(y, task)
     if y.drop_nulls().n_unique() < 2:
         state = (
@@ -121,13 +124,22 @@ def _check_target(X: pl.DataFrame, y: pl.Series, task: Task | None) -> Task:
             f"Took the whole numbers in {y.name!r} to be {found}. If they are not, "
             f"use --task {other}."
         )
-    if leaks := list(giveaways(X, target)):
+    return "regression" if target.classes is None else "classification"
+
+
+def _note_flattery(X: pl.DataFrame, y: pl.Series, task: Task) -> None:
+    """What would make scores too high."""
+    if leaks := list(giveaways(X, read_target(y, task))):
         notice(
             f"{listed(leaks)} alone predicts {y.name} almost perfectly. "
             "If it would not be known in "
             f"advance, use {_FLAGS.spell('ignore', leaks[0])}."
         )
-    return "regression" if target.classes is None else "classification"
+    if repeats := count_repeats(X.with_columns(y)):
+        notice(
+            f"{counted(repeats, 'row is', 'rows are')} the same as an earlier row. "
+            "If those are copies, scores will be too high."
+        )
 
 
 def read_lesson(
@@ -137,6 +149,7 @@ def read_lesson(
     task: Any,
     keep: list[str] | None,
     weight: str | None,
+    is_series: bool = False,
 ) -> Lesson:
     """Read a table to learn from, and say in a few lines what was understood."""
     found = read(file, reading_options(reading))
@@ -157,14 +170,12 @@ def read_lesson(
         )
         for note in found.notes:
             notice(note)
-        X = _useful_columns(features, kept)
-        task = None if y is None else _check_target(X, y, cast("Task | None", task and str(task)))
-        if y is not None and (repeats := count_repeats(table.select(*X.columns, y.name))):
-            notice(
-                f"{counted(repeats, 'row is', 'rows are')} the same as an earlier row. "
-                "If those are copies, scores will be too high."
-            )
-    return Lesson(X, y, weights, task, found.habits)
+        X = _useful_columns(features, kept, is_series)
+        if y is not None:
+            task = _check_target(y, cast("Task | None", task and str(task)))
+        if y is not None and not is_series:
+            _note_flattery(X, y, task)
+    return Lesson(X, y, weights, None if y is None else task, found.habits, table)
 
 
 def features_alone(found: Reading, left_out: str | None, kept: list[str]) -> pl.DataFrame:

@@ -33,6 +33,7 @@ def outliers(
         Path | None,
         typer.Option("--output", "-o", metavar="FILE", help="Write every row, with its score."),
     ] = None,
+    report: arguments.Report = None,
     seed: arguments.Seed = 0,
     as_json: arguments.Json = False,
     keep: arguments.Keep = None,
@@ -49,6 +50,7 @@ def outliers(
     if positive is not None and label is None:
         raise ValueError("--positive needs --label.")
     outputs.check_table_output(output, file)
+    outputs.check_outputs([output, report], file)
     found = inputs.read(file, inputs.reading_options(reading))
     names, truth = found.table.columns, None
     setting = inputs.columns_named(context, names, "--context")
@@ -67,6 +69,8 @@ def outliers(
     findings = findings if truth is None else findings.judged_by(truth)
     if output is not None:
         outputs.write_beside(found, findings.new_columns(), output)
+    if report is not None:
+        outputs.write_report(report, findings.document(), seed)
     if as_json:
         print_json(findings.to_dict())
     else:

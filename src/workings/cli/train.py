@@ -13,10 +13,16 @@ def train(
     file: arguments.File,
     target: arguments.Target,
     save: arguments.Save = None,
+    report: arguments.Report = None,
     method: Annotated[
         str, typer.Option("--model", "-m", metavar="METHOD", help="Such as c45, logistic or svm.")
     ] = "random-forest",
     settings: arguments.Settings = None,
+    positive: arguments.Positive = None,
+    group: arguments.Group = None,
+    time: arguments.Time = None,
+    lags: arguments.Lags = None,
+    known: arguments.Known = None,
     task: arguments.TaskOption = None,
     seed: arguments.Seed = 0,
     as_json: arguments.Json = False,
@@ -26,50 +32,56 @@ def train(
     reading: dict[str, Any],
 ) -> None:
     """Fit one model on all the rows, and save it."""
-    from workings.cli import inputs, outputs
+    from workings.cli import inputs, outputs, splitting
     from workings.comparison.catalogue import build_method, find_method
-    from workings.notices import counted
-    from workings.steps.blocks import printable
-    from workings.table.encoding import learn_table
-    from workings.table.training import supervised
+    from workings.evaluation.capacity import rows_per_parameter, scarcity_notice
+    from workings.evaluation.trial import Plan, read_data
 
-    outputs.check_output(save, file)
-    lesson = inputs.read_lesson(
-        file, reading, target, task or find_method(method).only_task, keep, weight
+    outputs.check_outputs([save, report], file)
+    if positive is not None and report is None:
+        raise ValueError("--positive is for --report.")
+    wanted = task or find_method(method).only_task
+    lesson = inputs.read_lesson(file, reading, target, wanted, keep, weight, lags is not None)
+    course = splitting.plan_course(lesson, group, time, lags, known)
+    lesson, plan = (
+        course.lesson,
+        Plan(5, "auto", positive=positive, random_state=seed, **course.options),
     )
-    model = inputs.configured(
-        build_method(
-            method, lesson.task, supervised(learn_table(lesson.X), lesson.y, None, lesson.task)
-        ),
-        settings,
-        seed,
-    )
+    data = read_data(lesson.X, lesson.y, [], lesson.task, plan)
+    model = inputs.configured(build_method(method, lesson.task, data), settings, seed)
     with fit_progress(f"fitting {method}"):
-        model.fit(lesson.X, lesson.y, lesson.weights)
+        model.fit_encoded(data)
         score = model.score(lesson.X, lesson.y, lesson.weights)
+    if scarcity := scarcity_notice(rows_per_parameter(model, data.n_rows)):
+        notice(scarcity)
     if save is None:
         notice("The model was not saved. To keep it, add --save FILE.")
     else:
-        inputs.save_model(model, lesson.habits, save)
-    assert lesson.y is not None
-    assert lesson.task is not None
-    n_rows, metric = len(lesson.y.drop_nulls()), "r2" if lesson.task == "regression" else "accuracy"
+        course.save(model, save)
+    if report is not None:
+        from workings.comparison.dossier import of_one_model
+
+        with fit_progress(f"studying {method}"):
+            document = of_one_model(method, model, data, plan)
+        outputs.write_report(report, document, seed)
+    metric = "accuracy" if data.n_classes else "r2"
     if as_json:
-        summary = {"model": method, "task": lesson.task, "target": lesson.y.name, "rows": n_rows}
-        print_json(
-            summary | {"columns": lesson.X.columns, "metric": metric, "training_score": score}
-        )
-        return
-    print(
-        printable(
-            f"Fitted {method} for {lesson.task} of {lesson.y.name}, on {counted(n_rows, 'row')}."
-        )
-    )
+        summary = {"model": method, "task": lesson.task, "target": data.target.name}
+        sizes = {"rows": data.n_rows, "columns": lesson.X.columns}
+        print_json(summary | sizes | {"metric": metric, "training_score": score})
+    else:
+        _print_fit(method, model, data.n_rows, score)
+
+
+def _print_fit(method: str, model: Any, n_rows: int, score: float) -> None:
+    from workings.notices import counted
+    from workings.steps.blocks import printable
+
+    what = f"{model._task} of {model.target_name_}"
+    print(printable(f"Fitted {method} for {what}, on {counted(n_rows, 'row')}."))
     if hasattr(model, "tree_"):
         print("", model.to_text(None if model.get_n_leaves() <= 40 else 3), "", sep="\n")
     elif hasattr(model, "summary"):
         print("", model.summary(), "", sep="\n")
-    print(
-        f"{'R²' if metric == 'r2' else 'Accuracy'} on those same rows: {score:.4f}. For new rows, "
-        "see `workings compare`."
-    )
+    metric = "R²" if model._task == "regression" else "Accuracy"
+    print(f"{metric} on those same rows: {score:.4f}. For new rows, see `workings compare`.")

@@ -107,6 +107,11 @@ METHODS = {
     "random-forest": Method(
         _both("RandomForest"), cost=presets.forest_cost, practical=presets.forest_settings
     ),
+    "boosting": Method(
+        _both("HistGradientBoosting"),
+        cost=presets.boosting_cost,
+        practical=presets.boosting_settings,
+    ),
     "feature-map": Method({None: "FeatureMap"}),
     "one-class-svm": Method({None: "OneClassSVM"}),
     "kmeans": Method({None: "KMeans"}),

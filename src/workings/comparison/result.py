@@ -1,7 +1,7 @@
 """What `compare` found."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -153,6 +153,13 @@ class Comparison(Shown):
             "best_metrics": self.winner.metrics.to_dict(),
             "models": self.to_records(),
         }
+
+    def report(self) -> Working:
+        """The ranking, and a study of the best that takes a few more fits. See `to_html`."""
+        from workings.comparison.dossier import model_steps
+
+        steps = [summary.ranking(self), *model_steps(self.winner, self.best)]
+        return replace(self.document(), steps=steps)
 
     def document(self) -> Working:
         return summary.first_screen(self)

@@ -8,6 +8,7 @@ import contextlib
 import functools
 import hashlib
 import logging
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -76,11 +77,20 @@ def frozen(array: Array, dtype: DTypeLike | None = None) -> Array:
 
 
 @functools.cache
-def _fingerprint() -> str:
-    """Numba only notices edits to a kernel's own file, not to the helpers that it calls."""
-    digest = hashlib.sha256(repr(numba.config.BOUNDSCHECK).encode())
-    for source in sorted(Path(__file__).parent.rglob("*.py")):
-        digest.update(source.read_bytes())
+def _sources(folder: Path) -> bytes:
+    return b"".join(source.read_bytes() for source in sorted(folder.glob("*.py")))
+
+
+@functools.cache
+def _fingerprint(folder: Path) -> str:
+    """Numba only notices edits to a kernel's own file, so hash each engine that it may call."""
+    root = Path(__file__).parent
+    folders, digest = [folder, root], hashlib.sha256(repr(numba.config.BOUNDSCHECK).encode())
+    for one in folders:
+        digest.update(_sources(one))
+        named = re.findall(rb"workings\.engines\.(\w+)", _sources(one))
+        others = (root / name.decode() for name in sorted(set(named)))
+        folders += [other for other in others if other not in folders and other.is_dir()]
     return digest.hexdigest()[:12]
 
 
@@ -92,8 +102,12 @@ def _announce_compiling() -> None:
 
 
 class _FingerprintedNames(caching.CompileResultCacheImpl):
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._fingerprint = _fingerprint(Path(function.__code__.co_filename).parent)
+        super().__init__(function)
+
     def get_filename_base(self, fullname: str, abiflags: str) -> str:
-        return f"{super().get_filename_base(fullname, abiflags)}-{_fingerprint()}"
+        return f"{super().get_filename_base(fullname, abiflags)}-{self._fingerprint}"
 
 
 class _EngineCache(caching.FunctionCache):

@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import polars as pl
 
 from workings.files.options import Options, find_column
 from workings.files.reading import read_file
+from workings.inspection import pictures
 from workings.inspection.screening import count_repeats, giveaways, useless_reason
 from workings.notices import counted
 from workings.steps.blocks import Block, Cell, Step, Table, Text, left_out
@@ -22,6 +23,7 @@ from workings.table.sources import open_source
 from workings.table.target import read_target
 
 _MOST_LEVELS_LISTED, _MOST_COLUMNS_PRINTED, _LEAST_VALUES_WIDTH = 20, 200, 25
+_MOST_PICTURES = 24
 _USELESS = {
     "empty": "has no values",
     "constant": "has the same value in every row",
@@ -75,13 +77,24 @@ class Description(Shown):
     n_rows: int
     repeated_rows: int
     notes: Sequence[str]
+    frame: pl.DataFrame = field(compare=False)
 
     @property
     def table(self) -> pl.DataFrame:
         return pl.DataFrame(map(asdict, self.columns), infer_schema_length=None)
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
+        counts = {"n_rows": self.n_rows, "repeated_rows": self.repeated_rows}
+        return {"columns": list(map(asdict, self.columns)), **counts, "notes": list(self.notes)}
+
+    def _pictures(self) -> list[Block]:
+        figures = (
+            pictures.of_amounts(self.frame[c.column])
+            if c.levels is None or c.level_counts is None
+            else pictures.of_levels(c.column, c.levels, c.level_counts, c.distinct)
+            for c in self.columns[:_MOST_PICTURES]
+        )
+        return [figure for figure in figures if figure is not None]
 
     def document(self) -> Working:
         shown = self.columns[:_MOST_COLUMNS_PRINTED]
@@ -107,6 +120,8 @@ class Description(Shown):
                 blocks + left_out(len(problems), len(blocks), "problems") or [Text("None found.")],
             )
         )
+        some = f" of the first {_MOST_PICTURES} columns" * (len(self.columns) > _MOST_PICTURES)
+        steps.append(Step(f"Values{some}", self._pictures()))
         return Working(
             f"{counted(self.n_rows, 'row')} and {counted(len(self.columns), 'column')}",
             self.notes,
@@ -179,7 +194,7 @@ def describe_frame(
                 f"alone predicts {target} almost perfectly. Would it be known in advance?"
             )
     summaries = [_summarise(column, problems[column.name]) for column in table]
-    return Description(summaries, table.height, count_repeats(table), list(notes))
+    return Description(summaries, table.height, count_repeats(table), list(notes), table)
 
 
 def _as_polars(table: Any) -> pl.DataFrame:

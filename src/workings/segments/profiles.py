@@ -25,6 +25,7 @@ class Typical(NamedTuple):
     text: str
     trait: str = ""
     contrast: float = 0.0  # With the other rows, in standard deviations.
+    lean: float = 0.0  # The same, but negative if it is lower.
 
 
 class Profile(NamedTuple):
@@ -67,6 +68,7 @@ def _of_numbers(table: Encoded, column: int, labels: Array, k: int) -> list[Typi
             text,
             _trait(phrasing, gap > 0, text),
             abs(gap),
+            gap,
         )
 
     return [typical(labels >= 0), *(typical(labels == label) for label in range(k))]
@@ -90,7 +92,11 @@ def _of_labels(table: Encoded, column: int, labels: Array, k: int) -> list[Typic
         )
         share, value = percent(shares[top]), levels[top] if top < len(levels) - 1 else None
         return Typical(
-            value, f"{levels[top]} {share}", f"{name} {levels[top]}, {share}", float(gap)
+            value,
+            f"{levels[top]} {share}",
+            f"{name} {levels[top]}, {share}",
+            float(gap),
+            max(float(gap), 0),
         )
 
     own = (np.bincount(codes[labels == label], minlength=len(levels)) for label in range(k))

@@ -35,6 +35,7 @@ class Segmentation:
     evidence: Evidence | None
     profiles: list[Profile]
     agreement: Agreement | None
+    table: Encoded
 
     @property
     def labels(self) -> Array:
@@ -115,4 +116,4 @@ def segment(
         evidence = weigh(model, X[tried], model.labels_[tried], seed)
     agreement = None if compare_with is None else agreement_with(compare_with, model.labels_, k)
     profiles = profiles_of(table, model.labels_, k)
-    return Segmentation(method, model, k, trials, len(tried), evidence, profiles, agreement)
+    return Segmentation(method, model, k, trials, len(tried), evidence, profiles, agreement, table)

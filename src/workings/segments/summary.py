@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from workings.notices import counted, listed, percent
+from workings.segments import pictures
 from workings.segments.agreement import Agreement
 from workings.segments.profiles import traits_of
 from workings.segments.segmentation import Segmentation
@@ -127,11 +128,13 @@ def _agreement_blocks(agreement: Agreement, k: int) -> list[Block]:
 
 def as_working(result: Segmentation) -> Working:
     steps = [
-        Step("Segments", _segment_blocks(result)),
-        Step("Means and commonest labels", _profile_blocks(result)),
+        Step("Segments", [*_segment_blocks(result), *pictures.of_segments(result)]),
+        Step(
+            "Means and commonest labels", [*_profile_blocks(result), pictures.of_profiles(result)]
+        ),
     ]
     if result.trials:
-        steps.append(Step(f"Why {result.k}", _choice_blocks(result)))
+        steps.append(Step(f"Why {result.k}", [*_choice_blocks(result), pictures.of_choice(result)]))
     if result.agreement:
         steps.append(
             Step(

@@ -158,7 +158,7 @@ def draw(figure: Figure, axes: Any) -> None:
 
 def _height(figure: Figure) -> float:
     if figure.y.names is None:
-        return _HEIGHT
+        return _HEIGHT / (1 + figure.is_short)
     n_groups = max(sum(isinstance(mark, Bars) for mark in figure.marks), 1)
     is_grid = any(isinstance(mark, Heat) for mark in figure.marks)
     rows = len(figure.y.names) * _NAME_HEIGHT * n_groups**0.6

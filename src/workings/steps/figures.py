@@ -87,6 +87,7 @@ class Figure:
     x: Axis = Axis()
     y: Axis = Axis()
     caption: str = ""
+    is_short: bool = False  # For one of many.
 
     def to_dict(self) -> dict[str, Any]:
         return _plain(self)
