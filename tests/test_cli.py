@@ -4,32 +4,12 @@ import json
 import re
 import subprocess
 import sys
-from typing import NamedTuple
 
 import polars as pl
 import pytest
 
 import workings as wk
-from workings.cli.main import run
 from workings.comparison.catalogue import METHODS
-
-
-class Result(NamedTuple):
-    status: int
-    out: str
-    err: str
-
-
-@pytest.fixture
-def cli(capsys, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-    def call(command):
-        with pytest.raises(SystemExit) as stop:
-            run(command.split())
-        return Result(stop.value.code, *capsys.readouterr())
-
-    return call
 
 
 def rows_of(text):
@@ -43,7 +23,7 @@ def test_compare_then_predict_a_file_with_other_columns_and_a_new_label(
     cli, tmp_path, target, task
 ):
     compared = cli(f"compare sample:penguins --target {target.upper()} --save m.model")
-    assert (compared.status, task in compared.out) == (0, True)
+    assert (compared.status, task in compared.out.lower()) == (0, True)
     known = wk.load_sample("penguins")[[0, 200, 300]].drop(target)
     new = known.select(pl.lit("007").alias("tag"), *reversed(known.columns)).with_columns(
         sex=pl.lit("unknown")

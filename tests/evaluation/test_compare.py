@@ -28,7 +28,7 @@ def test_compare_ranks_and_refits(penguins):
     np.testing.assert_array_equal(
         result.best.predict_proba(X), clone(result.best).fit(X, y).predict_proba(X)
     )
-    assert "classification into 3 classes" in str(result)
+    assert "Classification of species (3 classes), from 344 rows and 7 columns" in str(result)
     assert table.drop("fit_seconds").equals(wk.compare(X, y, n_jobs=1).table.drop("fit_seconds"))
 
 
@@ -45,7 +45,7 @@ def test_compare_ranks_and_refits(penguins):
 def test_the_task_is_inferred_and_stated(y, task):
     result = wk.compare(mixed_table(60)[0], y, ["tree"])
     assert result.task == task
-    assert task in str(result).splitlines()[0]
+    assert str(result).startswith(task.capitalize())
 
 
 def test_one_failing_model_does_not_stop_the_others(penguins):

@@ -10,7 +10,7 @@ import polars as pl
 
 from workings.anomalies.quality import Quality, Truth
 from workings.engines.compiling import Array
-from workings.notices import counted
+from workings.notices import counted, listed
 from workings.steps.blocks import Block, Step, Text, left_out, printable
 from workings.steps.figures import Axis, Figure, Guide, Line
 from workings.steps.text import WIDTH
@@ -129,6 +129,7 @@ class Findings:
         steps = [
             Step("How far they stand out", [self._figure()]),
             Step(f"The oddest {self.what}s", oddest),
+            Step("The columns used", [Text(f"{listed(self.columns, 60)}.")]),
         ]
         return Working(
             self._verdict, [self._scale, *[f"{self.quality}."] * bool(self.quality)], steps

@@ -3,6 +3,8 @@
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from workings.base.convergence import collecting_unconverged
 from workings.base.members import fitted
 from workings.comparison.summary import subject
@@ -11,11 +13,22 @@ from workings.evaluation.cross_validation import Evaluation
 from workings.evaluation.curves import learning_curve_of
 from workings.evaluation.importance import encoded_importance
 from workings.evaluation.trial import Plan, Trial
-from workings.steps.blocks import Block, Step, Text
+from workings.evaluation.wording import count
+from workings.notices import counted
+from workings.steps.blocks import Block, Cell, Step, Table, Text, left_out
 from workings.steps.working import Working
+from workings.table.encoded import Encoded
+from workings.table.schema import Kind
 from workings.table.training import TrainingData
 
-_MOST_ROWS_FOR_FOLDS, _MOST_ROWS_SHUFFLED = 10_000, 3000
+_MOST_ROWS_FOR_FOLDS, _MOST_ROWS_SHUFFLED, _MOST_COLUMNS = 10_000, 3000, 60
+_USES = {
+    Kind.CONTINUOUS: "numbers",
+    Kind.NOMINAL: "{}",
+    Kind.ORDINAL: "{}, in order",
+    Kind.TIME: "dates",
+    Kind.EMPTY: "empty",
+}
 
 
 def _learning(trial: Trial, model: Any) -> list[Block]:
@@ -40,11 +53,23 @@ def _reliance(trial: Trial, model: Any) -> list[Block]:
     return [Text(" ".join(found.document().conventions)), found.figure()]
 
 
+def _columns(table: Encoded) -> list[Block]:
+    schema, rows = table.schema, list[list[Cell]]()
+    for position in range(min(schema.n_columns, _MOST_COLUMNS)):
+        column, gaps = schema[position], np.count_nonzero(np.isnan(table.column(position)))
+        use = _USES[column.kind].format(counted(len(column.levels), "label"))
+        rows.append([schema.name(position), use, count(int(gaps))])
+    shown = Table(["column", "taken as", "missing"], rows)
+    return [shown, *left_out(schema.n_columns, len(rows), "columns")]
+
+
 def model_steps(result: Evaluation, model: Any) -> list[Step]:
     """It fits the model again, a few times."""
     steps, metrics = result.steps(), result.metrics
     if result.task == "classification":
         steps.append(Step("Choosing a threshold", metric_views.threshold_table(metrics)))  # type: ignore[arg-type]
+    if not result.trial.has_table or (table := result.trial.data.table).is_sparse:
+        return [step for step in steps if step.blocks]
     for title, blocks_of in (
         ("Would more rows help?", _learning),
         ("Which columns matter", _reliance),
@@ -53,6 +78,7 @@ def model_steps(result: Evaluation, model: Any) -> list[Step]:
             steps.append(Step(title, blocks_of(result.trial, model)))
         except ValueError as error:  # On a tiny table. The rest of the report still stands.
             steps.append(Step(title, [Text(f"That could not be worked out: {error}")]))
+    steps.append(Step("The columns used", _columns(table)))
     return [step for step in steps if step.blocks]
 
 

@@ -6,7 +6,8 @@ from workings.comparison.blend import BLEND
 from workings.evaluation import metric_views
 from workings.evaluation.baseline import BASELINE
 from workings.evaluation.cross_validation import Evaluation
-from workings.evaluation.wording import figure, interval_text, metric_name, written
+from workings.evaluation.estimates import estimate
+from workings.evaluation.wording import MEANINGS, figure, interval_text, metric_name, written
 from workings.notices import counted
 from workings.steps.blocks import Block, Cell, Step, Table, Text
 from workings.steps.expressions import Number
@@ -18,16 +19,25 @@ if TYPE_CHECKING:
 
 
 def subject(result: Evaluation) -> str:
-    data = result.trial.data
-    kind = f"classification into {data.n_classes:,} classes" if data.n_classes else "regression"
-    return f"Predicting {data.target.name} from {counted(data.n_rows, 'row')}: {kind}"
+    trial, data = result.trial, result.trial.data
+    classes = f" ({data.n_classes:,} classes)" * bool(data.n_classes)
+    columns = f" and {counted(data.table.schema.n_columns, 'column')}" * trial.has_table
+    size = counted(data.n_rows, "row") + columns
+    return f"{trial.task.capitalize()} of {data.target.name}{classes}, from {size}"
 
 
-def _lead(best: Evaluation, other: str, score: float) -> str:
-    lead = written(abs(best.score - score), best.score)
+def _lead(best: Evaluation, name: str, other: Evaluation) -> str:
+    """Over the folds that both ran."""
+    is_partial = len(other.estimate.answers.rows) < len(best.estimate.answers.rows)
+    score = (
+        estimate(best.trial, best.outcomes[: len(other.outcomes)]).score
+        if is_partial
+        else best.score
+    )
+    lead = written(abs(score - other.score), best.score)
     if not lead.strip("0.e+"):
-        return f"level with {other}"
-    return f"{lead} {'above' if best.score > score else 'below'} {other}"
+        return f"level with {name}"
+    return f"{lead} {'above' if score > other.score else 'below'} {name}"
 
 
 def _recipe(result: "Comparison") -> str:
@@ -38,10 +48,10 @@ def _what_won(result: "Comparison") -> str:
     best, name = result.winner, result.best_name
     if result.blend and name == BLEND:
         name = f"a blend ({_recipe(result)})"
-    rivals = [other for other in result.evaluations if other in result.finalists][1:2]
-    scores = {other: result.evaluations[other].score for other in rivals}
-    scores["the baseline"] = best.baseline
-    leads = [_lead(best, other, score) for other, score in scores.items() if score == score]
+    others = [other for other in result.evaluations if other not in (result.best_name, BASELINE)]
+    rivals = {other: result.evaluations[other] for other in others[:1]}
+    rivals["the baseline"] = result.evaluations[BASELINE]
+    leads = [_lead(best, other, one) for other, one in rivals.items() if one.score == one.score]
     margin = f" That is {' and '.join(leads)}." if leads else ""
     return f"Best: {name}, with {best.score_text()}.{margin}"
 
@@ -87,7 +97,8 @@ def _method(result: "Comparison") -> str:
     reason = f", since {trial.scoring.reason}" * bool(trial.scoring.reason)
     is_cut = n_run < len(trial.folds) and not trial.folds.leaves_one_out
     return (
-        f"Ranked by {trial.scoring.label}{reason}. Scored by {best.method}"
+        f"Ranked by {trial.scoring.label}{reason}. {MEANINGS.get(best.metric, '')}".rstrip()
+        + f" Scored by {best.method}"
         + f"; the budget allowed {n_run} of the {len(trial.folds)} splits" * is_cut
         + f". The baseline {trial.baseline.description}."
     )

@@ -11,6 +11,12 @@ _NAMES = {
     "kappa": "κ",
     "f1": "F1",
 }
+MEANINGS = {
+    "roc_auc": "ROC AUC is how often a row of the class sought outranks one of the other.",
+    "average_precision": "That is the mean precision at the rank of each row of the class sought.",
+    "f1_macro": "That weighs misses against false alarms, and counts each class alike.",
+    "r2": "R² is the share of the target's variance that is explained.",
+}
 
 
 def metric_name(name: str) -> str:
