@@ -11,7 +11,7 @@ import polars as pl
 from workings.anomalies.quality import Quality, Truth
 from workings.engines.compiling import Array
 from workings.notices import counted, listed
-from workings.steps.blocks import Block, Step, Text, left_out, printable
+from workings.steps.blocks import Cell, Step, Table, Text, left_out, printable
 from workings.steps.figures import Axis, Figure, Guide, Line
 from workings.steps.text import WIDTH
 from workings.steps.working import Working
@@ -121,11 +121,14 @@ class Findings:
         return Figure("Scores", marks, x, Axis("score"))
 
     def document(self) -> Working:
-        oddest: list[Block] = [
-            Text(". ".join(filter(None, [self._headline(one), one.period, *one.reasons])) + ".")
+        rows: list[list[Cell]] = [
+            [self._headline(one), "; ".join(filter(None, [one.period, *one.reasons]))]
             for one in self.top
         ]
-        oddest += left_out(self.n_outliers, len(self.top), "outliers")
+        oddest = [
+            Table([self.what, "why"], rows),
+            *left_out(self.n_outliers, len(rows), "outliers"),
+        ]
         steps = [
             Step("How far they stand out", [self._figure()]),
             Step(f"The oddest {self.what}s", oddest),

@@ -54,9 +54,7 @@ def train(
         score = model.score(lesson.X, lesson.y, lesson.weights)
     if scarcity := scarcity_notice(rows_per_parameter(model, data.n_rows)):
         notice(scarcity)
-    if save is None:
-        notice("The model was not saved. To keep it, add --save FILE.")
-    else:
+    if save is not None:
         course.save(model, save)
     if report is not None:
         from workings.comparison.dossier import of_one_model
@@ -64,6 +62,8 @@ def train(
         with fit_progress(f"studying {method}"):
             document = of_one_model(method, model, data, plan)
         outputs.write_report(report, document, seed)
+    if save is None:
+        notice("The model was not saved. To keep it, add --save FILE.")
     metric = "accuracy" if data.n_classes else "r2"
     if as_json:
         summary = {"model": method, "task": lesson.task, "target": data.target.name}

@@ -57,10 +57,11 @@ def main_mistakes(metrics: "ClassMetrics") -> str:
 
 def main_errors(metrics: "AmountMetrics") -> str:
     sizes = np.abs(metrics.errors)
-    usual, large = np.quantile(sizes, [0.5, 0.9], weights=metrics.weights, method="inverted_cdf")
+    limits = np.quantile(sizes, [0.5, 0.9], weights=metrics.weights, method="inverted_cdf")
+    usual, large = (f"{float(f'{limit:.3g}'):,.12g}" for limit in limits)
     return (
-        f"Half its predictions are within {written(usual)} of the true {metrics.target}, "
-        f"and one in ten is out by more than {written(large)}."
+        f"Half its predictions are within {usual} of the true {metrics.target}, "
+        f"and one in ten is out by more than {large}."
     )
 
 
