@@ -8,6 +8,7 @@ def importance(job, contender, table, scratch):
     package = OURS if contender == OURS else "sklearn.inspection"
     shuffle = imported(f"{package}.permutation_importance")
     X, y = table.X[table.held_out], table.y[table.held_out]
+    model.predict(table.X)
     shuffle(model, X[:200], y[:200], n_repeats=1)
     return lambda: shuffle(model, X, y, random_state=0), lambda _: model.score(X, y)
 
