@@ -1,0 +1,1 @@
+"""Bellman backups and temporal-difference updates, on tables of states by actions."""
