@@ -68,6 +68,12 @@ def test_a_log_whose_states_are_numbers_and_words(rl):
     assert found["q_values"][1] == [10, None]
 
 
+def test_states_that_differ_by_case_stay_apart_with_a_note(rl):
+    Path("log.csv").write_text("state,reward,next_state\na,1,A\nA,2,\n")
+    assert rl("log.csv --discount 1 --report page.html --json")["values"] == [3, 2]
+    assert "stay apart" in Path("page.html").read_text()
+
+
 def test_a_model_from_a_table(rl):
     rows = "in,stay,in,0.5,4\nin,stay,out,0.5,4\nin,quit,out,1,7\n"
     Path("dice.csv").write_text("state,action,next_state,probability,reward\n" + rows)

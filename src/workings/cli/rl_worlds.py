@@ -2,6 +2,7 @@
 
 import inspect
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -12,12 +13,13 @@ import polars as pl
 
 from workings.cli import inputs
 from workings.cli.terminal import notice
-from workings.notices import counted, suggestion
+from workings.notices import counted, listed, suggestion
 from workings.reinforcement import environments, examples
 from workings.reinforcement.columns import column_key
 from workings.reinforcement.grid_world import GridWorld
 from workings.reinforcement.mdp import MDP
 from workings.reinforcement.spaces import DEFAULT_DISCOUNT
+from workings.table.schema import label_key
 
 MAP_PARAMETERS = tuple(inspect.signature(GridWorld).parameters)[1:]
 _GYMNASIUM_ID = re.compile(r"([\w-]+/)?[\w.-]+-v\d+")
@@ -79,12 +81,24 @@ def _table(file: str, reading: Mapping[str, Any]) -> pl.DataFrame:
     return table
 
 
+def _note_near_labels(table: pl.DataFrame) -> None:
+    """They stay apart, since a and A are common names for different states."""
+    for kind in "state", "action":
+        columns = (c for c in table if column_key(c.name) in (kind, f"next_{kind}"))
+        labels = {x for c in columns if c.dtype == pl.String for x in c.unique().drop_nulls()}
+        counts = Counter(map(label_key, labels))
+        if near := sorted(label for label in labels if counts[label_key(label)] > 1):
+            notice(f"These {kind}s differ only by case or padding, and stay apart: {listed(near)}.")
+
+
 def _without(given: Mapping[str, Any], names: Any) -> dict[str, Any]:
     return {name: value for name, value in given.items() if name not in names}
 
 
 def _from_table(file: str, given: Mapping[str, Any], reading: Mapping[str, Any]) -> Setting:
     table = _table(file, reading)
+    if not reading["keep_case"]:
+        _note_near_labels(table)
     if "probability" not in map(column_key, table.columns):
         return Setting(file, table, None, given)
     model = MDP(table, discount=given.get("discount", DEFAULT_DISCOUNT))

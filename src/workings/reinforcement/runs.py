@@ -72,13 +72,14 @@ class Interaction(Run):
         super().__init__(agent, environment.space)
         self._environment, self._action = environment, -1
         self._seed: int | None = seed
+        self._observe = episodes.observer(agent)
 
     @property
     def steps_a_call(self) -> int:
         return _OUTSIDE_STEPS_A_CALL
 
     def advance(self, n_steps: int) -> None:
-        agent, action, observe = self.agent, self._action, episodes.observe
+        agent, action, observe = self.agent, self._action, self._observe
         env, state_of = self._environment.env, self._environment.state_of
         actions = self._environment.actions
         for _ in range(n_steps):

@@ -1,8 +1,10 @@
 """Three sources of steps for one update: a model, an outside environment, and a log."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba import typeof
 
 from workings.engines.compiling import Array, frozen, inline, kernel, subroutine, unsigned
 from workings.engines.references import by_reference
@@ -104,13 +106,19 @@ def simulate(
 
 
 @kernel
-def observe(learner: Agent, is_start: bool, reward: float, state: int, ending: int) -> int:
+def _observe(learner: Agent, is_start: bool, reward: float, state: int, ending: int) -> int:
     """Take in what an outside environment did. Returns the action, or -1 after an episode."""
     agent = by_reference(learner)
     if not is_start:
         return _respond(agent, reward, state, ending)
     _begin(agent, state)
     return learner.progress[0].action
+
+
+def observer(agent: Agent) -> Callable[[Agent, bool, float, int, int], int]:
+    """`_observe` for this agent. Looking up types at each call would cost more than the step."""
+    dispatcher: Any = _observe
+    return dispatcher.compile(tuple(map(typeof, (agent, True, 0.0, 0, 0))))
 
 
 @kernel
