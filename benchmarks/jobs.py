@@ -16,6 +16,7 @@ FAMILIES = (
     "clustering",
     "anomalies",
     "reasons",
+    "reinforcement",
     "files",
 )
 

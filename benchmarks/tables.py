@@ -138,6 +138,8 @@ def load_table(full_name: str, form: str, folder: Path | None) -> Table:
 
     An array whose name starts with "scaled" is standardised.
     """
+    if full_name == "none":
+        return None
     name = full_name.removeprefix("scaled ")
     if name in REAL:
         X = pd.read_csv(folder / REAL[name][0], na_values="?")

@@ -6,8 +6,10 @@ from sklearn.pipeline import Pipeline
 from support import three_classes
 
 import workings as wk
+from workings.base.estimator import Estimator
 
-ESTIMATORS = [cls for name in wk.__all__ if hasattr(cls := getattr(wk, name), "fit")]
+_PUBLIC = [getattr(wk, name) for name in wk.__all__]
+ESTIMATORS = [cls for cls in _PUBLIC if isinstance(cls, type) and issubclass(cls, Estimator)]
 
 # Their results depend on which rows are drawn, or on the order in which they come.
 RANDOM = (

@@ -23,6 +23,7 @@ _MODULE_OF = {
     "FeatureMap": "linear.feature_map",
     "GaussianMixture": "clustering.mixture",
     "GaussianOutliers": "anomalies.gaussian",
+    "GridWorld": "reinforcement.grid_world",
     "HistGradientBoostingClassifier": "boosting.estimators",
     "HistGradientBoostingRegressor": "boosting.estimators",
     "ID3Classifier": "trees.presets",
@@ -40,6 +41,7 @@ _MODULE_OF = {
     "LinearSVC": "linear.svc",
     "LocalOutlierFactor": "anomalies.density",
     "LogisticRegression": "linear.logistic",
+    "MDP": "reinforcement.mdp",
     "MLPClassifier": "neural.classifier",
     "MLPRegressor": "neural.regressor",
     "MultinomialNB": "bayes.multinomial",
@@ -48,12 +50,16 @@ _MODULE_OF = {
     "NearestNeighbors": "neighbours.searching",
     "OneClassSVM": "svm.one_class",
     "Perceptron": "linear.perceptron",
+    "Plan": "reinforcement.plan",
     "PolynomialRegression": "linear.polynomial",
+    "QLearning": "reinforcement.control",
     "RandomForestClassifier": "trees.forest",
     "RandomForestRegressor": "trees.forest",
     "Ridge": "linear.regression",
     "SVC": "svm.classifier",
     "SVR": "svm.regressor",
+    "Sarsa": "reinforcement.control",
+    "TDPrediction": "reinforcement.prediction",
     "VotingClassifier": "ensembles.voting",
     "VotingRegressor": "ensembles.voting",
     "Working": "steps.working",
@@ -77,6 +83,8 @@ _MODULE_OF = {
     "measure": "evaluation.measuring",
     "pac_sample_size": "theory.pac",
     "permutation_importance": "evaluation.importance",
+    "policy_evaluation": "reinforcement.planning",
+    "policy_iteration": "reinforcement.planning",
     "purity": "clustering.measures",
     "read_table": "files.reading",
     "save": "base.saving",
@@ -85,6 +93,7 @@ _MODULE_OF = {
     "structural_risk": "theory.risk",
     "tune": "evaluation.tuning",
     "validation_curve": "evaluation.curves",
+    "value_iteration": "reinforcement.planning",
     "vc_bound": "theory.vc",
 }
 __all__ = list(_MODULE_OF)
@@ -152,6 +161,15 @@ if TYPE_CHECKING:
     from workings.neural.classifier import MLPClassifier as MLPClassifier
     from workings.neural.regressor import MLPRegressor as MLPRegressor
     from workings.notices import WorkingsWarning as WorkingsWarning
+    from workings.reinforcement.control import QLearning as QLearning
+    from workings.reinforcement.control import Sarsa as Sarsa
+    from workings.reinforcement.grid_world import GridWorld as GridWorld
+    from workings.reinforcement.mdp import MDP as MDP
+    from workings.reinforcement.plan import Plan as Plan
+    from workings.reinforcement.planning import policy_evaluation as policy_evaluation
+    from workings.reinforcement.planning import policy_iteration as policy_iteration
+    from workings.reinforcement.planning import value_iteration as value_iteration
+    from workings.reinforcement.prediction import TDPrediction as TDPrediction
     from workings.steps.working import Working as Working
     from workings.svm.classifier import SVC as SVC
     from workings.svm.one_class import OneClassSVM as OneClassSVM

@@ -190,7 +190,7 @@ def features_alone(found: Reading, left_out: str | None, kept: list[str]) -> pl.
         return _useful_columns(table.drop({name for name in (left_out, weight) if name}), kept)
 
 
-def _value(text: str) -> Any:
+def parsed_value(text: str) -> Any:
     if text.lower() in _WORDS:
         return _WORDS[text.lower()]
     try:
@@ -208,7 +208,7 @@ def configured(model: Any, settings: list[str] | None, seed: int) -> Any:
             raise ValueError(
                 f"{type(model).__name__} has no parameter {name!r}. {suggestion(name, known)}"
             )
-        values[name] = _value(text)
+        values[name] = parsed_value(text)
     return model.set_params(**values)
 
 

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 import workings
-from workings.cli import cluster, compare, describe, outliers, predict, steps, train
+from workings.cli import cluster, compare, describe, outliers, predict, rl, steps, train
 from workings.cli.terminal import notice, transcript
 
 app = typer.Typer(
@@ -28,6 +28,7 @@ for command in (
     steps.steps,
     cluster.cluster,
     outliers.outliers,
+    rl.rl,
 ):
     app.command()(command)
 

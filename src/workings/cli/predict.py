@@ -119,6 +119,10 @@ def predict(
         )
     outputs.check_table_output(output, file, model_file)
     model = load(model_file)
+    if not hasattr(model, "schema_"):
+        raise ValueError(
+            f"{model_file} holds a {type(model).__name__}, which does not predict rows."
+        )
     found = inputs.read(file, inputs.reading_options(reading).like(model))
     for note in found.notes:
         notice(note)

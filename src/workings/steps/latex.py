@@ -26,6 +26,8 @@ _MATHEMATICAL = {
     "≠": r"\ne",
     "←": r"\leftarrow",
     "→": r"\rightarrow",
+    "↑": r"\uparrow",
+    "↓": r"\downarrow",
     "∞": r"\infty",
     "±": r"\pm",
     "√": r"\surd",
