@@ -10,6 +10,7 @@ from workings.base.saving import saved_array
 from workings.engines.compiling import Array
 from workings.engines.trees.forest import sum_leaves
 from workings.engines.trees.nodes import LEAF, Trees
+from workings.engines.trees.shapley import shapley_values
 from workings.engines.trees.validation import check_trees
 from workings.table.encoded import Encoded
 
@@ -46,6 +47,18 @@ class Ensemble(NamedTuple):
         for number in range(self.n_rounds):
             total += self.sums(table, slice(number, number + 1), np.asarray, n_jobs)
             yield total + self.start
+
+    def shares(self, table: Encoded, n_jobs: int | None) -> tuple[Array, Array]:
+        """Each score's average over the training rows, and what each cell adds to each score."""
+        nodes, block, n_scores = self.trees.nodes, table.block(), len(self.start)
+        is_leaf, outputs = nodes["kind"] == LEAF, np.zeros(len(nodes))
+        outputs[is_leaf] = self.trees.tallies["amount"][nodes["start"][is_leaf]]
+        base, parts = self.start.copy(), np.empty((*block.shape, n_scores))
+        for score in range(n_scores):
+            trees = self.trees._replace(roots=self.trees.roots[score::n_scores].copy())
+            bases, parts[:, :, score] = shapley_values(trees, outputs, block, None, n_jobs)
+            base[score] += bases[0]
+        return base, parts
 
     @classmethod
     def restored(cls, state: State, n_levels: Array, n_scores: int) -> "Ensemble":

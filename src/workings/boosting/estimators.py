@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy.special import exprel
 
 from workings.base.estimator import Classifier, Estimator, Regressor
 from workings.base.model import State
@@ -20,14 +21,23 @@ from workings.boosting.words import Words
 from workings.engines import losses
 from workings.engines.boosting.booster import Booster
 from workings.engines.compiling import Array
+from workings.notices import report_progress
+from workings.reasons.contributions import Contributions, Question, from_scores
 from workings.steps.working import Working
 from workings.table.encoded import Encoded
 from workings.table.schema import Kind
 from workings.table.training import TrainingData
 
+_METHOD = "The base is the average over the training rows. The effects are exact Shapley values."
+_LOGARITHMIC_METHOD = (
+    "The base is the geometric mean over the training rows. The effects are in proportion to exact "
+    "Shapley values of the prediction's logarithm."
+)
+
 
 class BaseBoosting(Estimator):
     class_weight: Any = None
+    verbose: int
 
     @property
     @abstractmethod
@@ -37,7 +47,7 @@ class BaseBoosting(Estimator):
         check_targets(self._loss, data.target.values)
         problem, order = pose(self, data, self._loss)
         booster = Booster(problem)
-        trees = booster.finish()
+        trees = booster.finish(self._report)
         history = booster.losses * self._loss.factor
         if booster.has_diverged:
             raise ValueError(f"Boosting diverged in round {len(history) - 1}. Lower learning_rate.")
@@ -48,6 +58,10 @@ class BaseBoosting(Estimator):
             -history[:, 1] if rules["validation_mass"] else none,
         )
         return Fit(problem, order, history)
+
+    def _report(self, history: Array) -> None:
+        loss = history[-1, 0] * self._loss.factor
+        report_progress(f"Round {len(history) - 1:,}: training loss {loss:.6g}", self.verbose)
 
     def _adopt(self, ensemble: Ensemble, train_score: Array, validation_score: Array) -> None:
         self._ensemble, self.n_iter_ = ensemble, ensemble.n_rounds
@@ -62,6 +76,14 @@ class BaseBoosting(Estimator):
     def _staged_scores(self, X: Any) -> Iterator[Array]:
         table = self._encode(X)
         return self._ensemble.staged_scores(table, self._threads)
+
+    def contributions(self, question: Question) -> Contributions:
+        base, parts = self._ensemble.shares(question.table, self._threads)
+        if question.classes is not None or not self._loss.is_logarithmic:
+            return from_scores(question, base, parts, _METHOD)
+        # exp(b + s) − exp(b) = exp(b)·exprel(s)·s, and s is the sum of the parts.
+        parts *= np.exp(base) * exprel(parts.sum(axis=1, keepdims=True))
+        return from_scores(question, np.exp(base), parts, _LOGARITHMIC_METHOD)
 
     def saved_state(self) -> State:
         scores = {"train_score": self.train_score_, "validation_score": self.validation_score_}
@@ -97,7 +119,7 @@ class HistGradientBoostingClassifier(BaseBoosting, Classifier):
     ----------
     loss, learning_rate, max_iter, max_leaf_nodes, max_depth, l2_regularization, max_features, \
 max_bins, monotonic_cst, early_stopping, validation_fraction, n_iter_no_change, tol, \
-random_state, class_weight
+verbose, random_state, class_weight
         As in scikit-learn.
     min_samples_leaf : int or "auto"
         By default 20, or a tenth of the rows if that is fewer.
@@ -145,6 +167,7 @@ random_state, class_weight
         validation_fraction: float | None = 0.1,
         n_iter_no_change: int = 10,
         tol: float = 1e-7,
+        verbose: int = 0,
         random_state: Any = None,
         class_weight: Any = None,
         n_jobs: int | None = None,
@@ -235,6 +258,7 @@ class HistGradientBoostingRegressor(BaseBoosting, Regressor):
         validation_fraction: float | None = 0.1,
         n_iter_no_change: int = 10,
         tol: float = 1e-7,
+        verbose: int = 0,
         random_state: Any = None,
         n_jobs: int | None = None,
     ) -> None:

@@ -59,7 +59,7 @@ def _bins_step(words: Words, problem: Problem) -> Step:
     rule = (
         "Ordered values are cut only between bins, and missing values try each side. Levels with "
         f"about {counted(problem.rules['least_level'], 'row')} or more at a node are put in order "
-        f"of G/(H + {problem.rules['least_level']:g}), and that order is cut."
+        f"of G/(H + {problem.rules['level_smoothing']:.3g}), and that order is cut."
     )
     table = Table(["column", "kind", "bins"], rows)
     return Step("The bins", [Text(rule), table, *left_out(n_columns, len(rows), "columns")])

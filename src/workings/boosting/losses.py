@@ -11,7 +11,6 @@ from workings.engines.compiling import Array
 from workings.engines.ties import settle_ties
 
 _LEAST_SHARE = 1e-15  # For a class whose rows have no weight.
-_LARGEST_TARGET = 1e140  # Its square must be a number.
 
 
 class Loss(NamedTuple):
@@ -40,8 +39,6 @@ def check_targets(loss: Loss, targets: Array) -> None:
         raise ValueError("loss='poisson' needs targets that are from 0 up, and not all 0.")
     if loss.code == losses.GAMMA and least <= 0:
         raise ValueError(f"loss='gamma' needs targets above 0, but one is {least:g}.")
-    if max(greatest, -least) > _LARGEST_TARGET:
-        raise ValueError(f"A target is beyond ±{_LARGEST_TARGET:g}. Use a larger unit for it.")
 
 
 def starting_scores(loss: Loss, targets: Array, masses: Array, n_classes: int) -> Array:

@@ -21,7 +21,8 @@ _MOST_ROWS, _MOST_COLUMNS, _MOST_LINES, _MOST_LEAVES = 15, 10, 20, 5
 def _sums(job: Job, slope: int, tally: int) -> tuple[Number, Expression]:
     """G, and H + λ."""
     curvature = Number((tally >> job.rules["size_bits"]) / job.state["curvature_scale"])
-    l2 = job.rules["l2"]
+    l2, size = job.rules["l2"], tally & (1 << job.rules["size_bits"]) - 1
+    slope *= abs(slope) > size  # Any less is only the rounding of each row's slope.
     return Number(slope / job.state["slope_scale"]), curvature + l2 if l2 else curvature
 
 

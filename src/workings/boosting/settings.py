@@ -63,6 +63,7 @@ BOOSTING_RULES = {
     "validation_fraction": NONE | share("()") | whole(1),
     "n_iter_no_change": whole(1),
     "tol": number(0),
+    "verbose": FLAG | whole(0),
     "random_state": RANDOM_STATE,
     "n_jobs": N_JOBS,
 }
@@ -124,6 +125,7 @@ def _rules(model: Any, loss: Loss, size: int, mean_weight: float, stops_early: b
     rules["most_depth"] = min(model.max_depth or _NO_LIMIT, _NO_LIMIT)
     rules["least_size"], rules["least_level"] = min(least, _NO_LIMIT), min(leaf, _USUAL_LEVEL)
     rules["least_curvature"] = _LEAST_CURVATURE * mean_weight
+    rules["level_smoothing"] = rules["least_level"] * mean_weight
     rules["most_step"] = _MOST_STEP if loss.is_logarithmic else np.inf
     rules["patience"] = min(model.n_iter_no_change, _NO_LIMIT) * stops_early
     rules["tolerance"] = model.tol / loss.factor

@@ -1,5 +1,6 @@
 """Set up the buffers for boosting, and run it a tree at a time or to its end."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -9,12 +10,12 @@ from workings.engines.boosting import records
 from workings.engines.boosting.binning import MOST_BINS, Binned
 from workings.engines.boosting.collecting import collect_trees
 from workings.engines.boosting.growth import UNLIMITED
+from workings.engines.boosting.histograms import AHEAD
 from workings.engines.boosting.phases import work
 from workings.engines.boosting.quantiles import move_leaves_to_quantiles
-from workings.engines.boosting.records import PITCH, Job, Scratch
+from workings.engines.boosting.records import PITCH, Job
 from workings.engines.compiling import Array, Record
 from workings.engines.neural.team import Member, Team
-from workings.engines.simd import LANES
 from workings.engines.threads import spans
 from workings.engines.trees.layout import Joiner
 from workings.engines.trees.nodes import Trees
@@ -23,7 +24,7 @@ MOST_SIZE = 1 << 28  # Rows. More would leave a tally too few bits for the curva
 _LEAST_SIZE_BITS = 12  # With fewer, a curvature could be too large for `load_sums`.
 _ROWS_PER_SHARD, _ROWS_WORTH_TWO_SHARDS, _MOST_SHARDS = 1 << 15, 1 << 11, 64
 _NODES_HELD, _PARTS_EXPECTED = 1 << 11, 128
-_CELLS_PER_CALL = 1 << 29
+_CELLS_PER_CALL, _CELLS_PER_BIN = 1 << 29, 16  # Searching a bin takes as long as counting 16 cells.
 
 
 class Problem(NamedTuple):
@@ -95,13 +96,14 @@ def _new_job(problem: Problem) -> Job:
         scores=np.repeat(problem.start[:, None], n_rows, axis=1),
         normalisers=np.empty(n_rows * (rules["loss"] == losses.SOFTMAX)),
         pairs=np.empty(2 * n_rows, np.int64),
-        orders=np.empty((2, n_rows), np.uint32),
+        order=np.empty(2 * n_rows + AHEAD, np.uint32),
         shards=shards,
-        ranges=np.empty((len(shards), 2 * rules["most_nodes"] + 16), np.int64),
+        ranges=np.empty((len(shards), rules["most_nodes"], 2), np.int64),
         nodes=np.empty(n_nodes, records.GROWING),
         splits=np.empty(n_nodes, records.SPLIT),
         branches=np.empty(n_nodes // 2 * most_levels + MOST_BINS + 1, np.uint8),
-        histograms=np.empty(2 * PITCH * n_columns * _n_slots(rules), np.int64),
+        histograms=np.empty(2 * PITCH * n_columns * (_n_slots(rules) + 1), np.int64),
+        keys=np.empty((n_columns, PITCH)),
         waiting=np.empty(_n_slots(rules), np.int64),
         candidates=candidates,
         losses=np.zeros((rules["most_rounds"] + 1, 2)),
@@ -112,14 +114,11 @@ class Booster:
     def __init__(self, problem: Problem) -> None:
         self.job, self._problem = _new_job(problem), problem
         self._team = Team(1 + problem.n_threads, [problem.n_threads])
-        self._scratches = [
-            Scratch(np.empty(PITCH), np.zeros(PITCH + 2 * LANES, np.int64))
-            for _ in range(problem.n_threads)
-        ]
-        self._tasks_per_call = max(_CELLS_PER_CALL // len(problem.binned.bins), 2)
+        n_cells = len(problem.binned.bins) + _CELLS_PER_BIN * len(problem.binned.cuts)
+        self._tasks_per_call = max(_CELLS_PER_CALL // n_cells, 2)
 
     def _shift(self, member: Member) -> bool:
-        return work(self.job, self._scratches[member.number], member, self._tasks_per_call)
+        return work(self.job, member, self._tasks_per_call)
 
     def take_steps(self, count: int) -> None:
         """Fewer, if it pauses after a tree or is finished first."""
@@ -157,13 +156,15 @@ class Booster:
     def trees_held(self) -> Trees:
         return collect_trees(self.job, self._problem.binned, self._problem.n_levels)
 
-    def finish(self) -> Trees:
-        """Grow all the trees."""
+    def finish(self, report: Callable[[Array], None]) -> Trees:
+        """Grow all the trees. Now and then, `report` is given the losses so far."""
         joiner, state, n_collected = Joiner(_PARTS_EXPECTED), self.job.state, 0
         while self.grow(np.iinfo(np.int64).max):
             if state["n_nodes"] > _NODES_HELD:
                 joiner.add(self.trees_held())
                 n_collected = state["n_trees"]
+                report(self.losses)
         if state["n_trees"] > n_collected:
             joiner.add(self.trees_held())
+        report(self.losses)
         return joiner.finish().read_only()

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from workings.engines.boosting.histograms import histogram_at
+from workings.engines.boosting.pairs import Pair, plus
 from workings.engines.boosting.records import GROWN, NOBODY, PARTITION, Job
 from workings.engines.boosting.splits import best_value, level_at, order_levels, size_of
-from workings.engines.compiling import Array, Record, inline, subroutine, unsigned
+from workings.engines.compiling import Record, inline, subroutine, unsigned
 from workings.engines.instructions import copy_record, select
 from workings.engines.randomness import next_uniform
 
@@ -14,24 +14,24 @@ NOT_TRIED = -1.0  # In place of a candidate's gain.
 
 
 @subroutine
-def _add_node(job: Job, slope: int, tally: int, depth: int, low: float, high: float) -> None:
+def _add_node(job: Job, sums: Pair, depth: int, low: float, high: float) -> None:
     state, node = job.state, job.nodes[job.state.n_nodes]
-    node.slope, node.tally, node.depth, node.low, node.high = slope, tally, depth, low, high
+    node.slope, node.tally, node.depth, node.low, node.high = sums[0], sums[1], depth, low, high
     node.child, node.output = NOBODY, state.output
     unit = job.rules.learning_rate * state.curvature_scale / state.slope_scale
-    node.value = best_value(job, slope, tally, node)[0] * unit
+    node.value = best_value(job, sums, node)[0] * unit
     state.n_nodes += 1
 
 
 @inline
 def plant_root(job: Job) -> None:
-    state, slope, tally = job.state, 0, 0
-    for shard in job.shards[: job.rules.n_learning_shards]:
-        slope, tally = slope + shard.slope, tally + shard.tally
+    state, sums = job.state, (0, 0)
+    for shard in range(job.rules.n_learning_shards):
+        sums = plus(sums, (job.shards[shard].slope, job.shards[shard].tally), 1)
     bound = (
         job.rules.most_step / job.rules.learning_rate * state.slope_scale / state.curvature_scale
     )
-    _add_node(job, slope, tally, 0, -bound, bound)
+    _add_node(job, sums, 0, -bound, bound)
     for slot in range(len(job.waiting)):
         job.waiting[slot] = NOBODY
     state.small, state.large, job.nodes[state.root].slot = state.root, NOBODY, 0
@@ -70,47 +70,38 @@ def keep_best_splits(job: Job) -> None:
 
 
 @inline
-def _write_branches(job: Job, keys: Array, node: Record, split: Record) -> None:
+def _write_branches(job: Job, node: Record, split: Record) -> None:
     """Missing values that the node has not seen go with the greater number of rows."""
-    column, branches = job.columns[split.column], job.branches[job.state.n_branches :]
-    n_bins, last_left = column.n_bins, select(column.nominal > 0, -1, split.cut)
-    for bin in range(n_bins + 1):
-        branches[bin] = bin > last_left
-    node.start = job.state.n_branches
+    column, branches, start = job.columns[split.column], job.branches, job.state.n_branches
+    missing, last_left = start + column.n_bins, select(column.nominal > 0, -1, start + split.cut)
+    for at in range(start, missing + 1):
+        branches[unsigned(at)] = at > last_left
     if column.nominal:
-        count = order_levels(
-            job,
-            job.histograms[2 * histogram_at(job, node.slot, split.column) :],
-            n_bins,
-            node,
-            keys,
-        )
+        count = order_levels(job, node, split.column)
         for position in range(split.cut + 1):
-            branches[level_at(keys, count, position, split.is_reversed)] = 0
-        job.state.n_branches += n_bins + 1  # Only a set of levels is needed afterwards.
+            branches[start + level_at(job, split.column, count, position, split.is_reversed)] = 0
+        job.state.n_branches = missing + 1  # Only a set of levels is needed afterwards.
     elif split.is_reversed:
-        branches[n_bins] = 0
+        branches[missing] = 0
     if not split.saw_missing:
-        branches[n_bins] = 2 * size_of(job, split.tally) <= size_of(job, node.tally)
-    split.missing = branches[n_bins]
+        branches[missing] = 2 * size_of(job, split.tally) <= size_of(job, node.tally)
+    node.start, split.missing = start, branches[missing]
 
 
 @inline
 def _add_children(job: Job, node: Record, split: Record) -> None:
     """A monotonic column puts one child's descendants below a middle value, the other's above."""
-    node.child, direction = job.state.n_nodes, job.columns[split.column].direction
-    right_slope, right_tally = node.slope - split.slope, node.tally - split.tally
-    middle = best_value(job, split.slope, split.tally, node)[0] / 2
-    middle += best_value(job, right_slope, right_tally, node)[0] / 2
-    for side in range(2):
-        slope, tally = (right_slope, right_tally) if side else (split.slope, split.tally)
-        way = direction * (2 * side - 1)
-        low, high = middle if way > 0 else node.low, middle if way < 0 else node.high
-        _add_node(job, slope, tally, node.depth + 1, low, high)
+    node.child, way = job.state.n_nodes, job.columns[split.column].direction
+    left, low, high = (split.slope, split.tally), node.low, node.high
+    right = plus((node.slope, node.tally), left, -1)
+    middle = (best_value(job, left, node)[0] + best_value(job, right, node)[0]) / 2
+    rises, falls, depth = way > 0, way < 0, node.depth + 1
+    _add_node(job, left, depth, select(falls, middle, low), select(rises, middle, high))
+    _add_node(job, right, depth, select(rises, middle, low), select(falls, middle, high))
 
 
 @inline
-def split_next(job: Job, keys: Array) -> int:
+def split_next(job: Job) -> int:
     """Split a waiting leaf, if there is one, and return the next phase."""
     state, waiting, limit = job.state, job.waiting, job.rules.most_leaves
     chosen, free, priority = NOBODY, 0, 0.0
@@ -130,7 +121,7 @@ def split_next(job: Job, keys: Array) -> int:
     if chosen == NOBODY or (state.n_nodes - state.root + 1) // 2 == limit:
         return GROWN
     node, split = job.nodes[chosen], job.splits[chosen]
-    _write_branches(job, keys, node, split)
+    _write_branches(job, node, split)
     _add_children(job, node, split)
     is_left_larger = 2 * size_of(job, split.tally) > size_of(job, node.tally)
     state.parent, waiting[node.slot] = chosen, NOBODY

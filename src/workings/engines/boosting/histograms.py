@@ -4,9 +4,13 @@ They are kept as running totals over the bins. Nothing here knows how a split is
 histograms of different rows can simply be added.
 """
 
-from workings.engines.boosting.pairs import add_pair, load_pair
+from workings.engines.boosting.pairs import add_pair, load_pair, plus, store_pair
 from workings.engines.boosting.records import PITCH, Job
-from workings.engines.compiling import Array, inline, subroutine, unsigned
+from workings.engines.boosting.rows import rows_of
+from workings.engines.compiling import inline, subroutine, unsigned
+from workings.engines.instructions import prefetch
+
+AHEAD = 16  # Rows. A deep node's are too far apart for the processor to foresee.
 
 
 @inline
@@ -16,53 +20,50 @@ def histogram_at(job: Job, slot: int, column: int) -> int:
 
 
 @subroutine
-def _add_rows(histogram: Array, bins: Array, width: int, pairs: Array, rows: Array) -> None:
+def _add_rows(job: Job, at: int, offset: int, width: int, rows: tuple[int, int]) -> None:
     """For up to eight columns at once. Written out, since a loop this short is slow."""
-    for row in rows:
-        pair, at = load_pair(pairs, row), row * width
-        add_pair(histogram, bins[unsigned(at)], pair)
+    histograms, bins, pairs, order = job.histograms[2 * at :], job.bins, job.pairs, job.order
+    for position in range(rows[0], rows[1]):
+        row, later = order[unsigned(position)], order[unsigned(position + AHEAD)]
+        prefetch(bins, offset + later * width)
+        prefetch(pairs, 2 * later)
+        pair, cell = load_pair(pairs, row), offset + row * width
+        add_pair(histograms, bins[unsigned(cell)], pair)
         if width > 1:
-            add_pair(histogram, bins[unsigned(at + 1)] + PITCH, pair)
+            add_pair(histograms, PITCH + bins[unsigned(cell + 1)], pair)
         if width > 2:
-            add_pair(histogram, bins[unsigned(at + 2)] + 2 * PITCH, pair)
+            add_pair(histograms, 2 * PITCH + bins[unsigned(cell + 2)], pair)
         if width > 3:
-            add_pair(histogram, bins[unsigned(at + 3)] + 3 * PITCH, pair)
+            add_pair(histograms, 3 * PITCH + bins[unsigned(cell + 3)], pair)
         if width > 4:
-            add_pair(histogram, bins[unsigned(at + 4)] + 4 * PITCH, pair)
+            add_pair(histograms, 4 * PITCH + bins[unsigned(cell + 4)], pair)
         if width > 5:
-            add_pair(histogram, bins[unsigned(at + 5)] + 5 * PITCH, pair)
+            add_pair(histograms, 5 * PITCH + bins[unsigned(cell + 5)], pair)
         if width > 6:
-            add_pair(histogram, bins[unsigned(at + 6)] + 6 * PITCH, pair)
+            add_pair(histograms, 6 * PITCH + bins[unsigned(cell + 6)], pair)
         if width > 7:
-            add_pair(histogram, bins[unsigned(at + 7)] + 7 * PITCH, pair)
+            add_pair(histograms, 7 * PITCH + bins[unsigned(cell + 7)], pair)
 
 
 @inline
 def build_histograms(job: Job, index: int, first: int, stop: int) -> None:
     """A node's, for one group of columns."""
-    node, columns = job.nodes[index], job.columns
-    histogram, order = (
-        job.histograms[2 * histogram_at(job, node.slot, first) :],
-        job.orders[node.depth & 1],
-    )
+    histograms, columns, slot = job.histograms, job.columns, job.nodes[index].slot
     for column in range(first, stop):
-        own = job.histograms[2 * histogram_at(job, node.slot, column) :]
-        for at in range(2 * columns[column].n_bins + 2):
-            own[at] = 0
-    bins = job.bins[columns[first].offset :]
+        at = histogram_at(job, slot, column)
+        for bin in range(at, at + columns[column].n_bins + 1):
+            store_pair(histograms, bin, (0, 0))
     for shard in range(job.rules.n_learning_shards):
-        begin, end = load_pair(job.ranges[shard], index - job.state.root)
-        _add_rows(histogram, bins, stop - first, job.pairs, order[begin:end])
-    for column in range(first, stop):
-        own, slope, tally = job.histograms[2 * histogram_at(job, node.slot, column) :], 0, 0
-        for at in range(columns[column].n_bins + 1):
-            pair = load_pair(own, at)
-            slope, tally = slope + pair[0], tally + pair[1]
-            own[unsigned(2 * at)], own[unsigned(2 * at + 1)] = slope, tally
+        at, offset = histogram_at(job, slot, first), columns[first].offset
+        _add_rows(job, at, offset, stop - first, rows_of(job, shard, index))
 
 
 @inline
-def subtract_histogram(parent: Array, child: Array, n_bins: int) -> None:
-    """What is left is the other child's."""
-    for at in range(2 * n_bins + 2):
-        parent[at] -= child[at]
+def accumulate(job: Job, at: int, n_bins: int, parent: int, has_parent: int) -> None:
+    """Make a histogram a running total. Taking it from its parent's leaves its sibling's."""
+    histograms, total = job.histograms, (0, 0)
+    for bin in range(n_bins + 1):
+        total = plus(total, load_pair(histograms, at + bin), 1)
+        store_pair(histograms, at + bin, total)
+        if has_parent:
+            add_pair(histograms, parent + bin, plus((0, 0), total, -1))

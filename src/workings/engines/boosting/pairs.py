@@ -12,6 +12,8 @@ from workings.engines.simd import LANES
 # Adding it to a double below 2⁵¹ rounds that to a whole number, which lands in the lowest bits.
 ROUNDER = 1.5 * 2.0**52
 
+Pair = tuple[int, int]
+
 _PAIR = ir.VectorType(INT64, 2)
 _PAIR_TYPE = types.UniTuple(types.int64, 2)
 
@@ -21,27 +23,57 @@ def _address(context: Any, builder: Any, signature: Any, args: Any, n_pairs: int
     return address_of(context, builder, signature, place, kind, INT64(2 * n_pairs))
 
 
+def _as_vector(builder: Any, pair: Any) -> Any:
+    vector = _PAIR(ir.Undefined)
+    for half in (0, 1):
+        vector = builder.insert_element(vector, builder.extract_value(pair, half), INT32(half))
+    return vector
+
+
+def _as_tuple(context: Any, builder: Any, vector: Any) -> Any:
+    halves = [builder.extract_element(vector, INT32(half)) for half in (0, 1)]
+    return context.make_tuple(builder, _PAIR_TYPE, halves)
+
+
 @intrinsic
 def load_pair(typing: Any, array: Any, offset: Any) -> Lowering:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        pair = builder.load(_address(context, builder, signature, args, 1), align=8)
-        halves = [builder.extract_element(pair, INT32(half)) for half in (0, 1)]
-        return context.make_tuple(builder, _PAIR_TYPE, halves)
+        address = _address(context, builder, signature, args, 1)
+        return _as_tuple(context, builder, builder.load(address, align=8))
 
     return _PAIR_TYPE(array, types.intp), emit
 
 
 @intrinsic
-def add_pair(typing: Any, array: Any, offset: Any, pair: Any) -> Lowering:
+def store_pair(typing: Any, array: Any, offset: Any, pair: Any) -> Lowering:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        address, vector = _address(context, builder, signature, args, 1), _PAIR(ir.Undefined)
-        for half in (0, 1):
-            vector = builder.insert_element(
-                vector, builder.extract_value(args[2], half), INT32(half)
-            )
-        builder.store(builder.add(builder.load(address, align=8), vector), address, align=8)
+        address = _address(context, builder, signature, args, 1)
+        builder.store(_as_vector(builder, args[2]), address, align=8)
 
     return types.void(array, types.intp, _PAIR_TYPE), emit
+
+
+@intrinsic
+def add_pair(typing: Any, array: Any, offset: Any, pair: Any) -> Lowering:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        address = _address(context, builder, signature, args, 1)
+        total = builder.add(builder.load(address, align=8), _as_vector(builder, args[2]))
+        builder.store(total, address, align=8)
+
+    return types.void(array, types.intp, _PAIR_TYPE), emit
+
+
+@intrinsic
+def plus(typing: Any, pair: Any, other: Any, times: Any) -> Lowering:
+    """pair + other·times"""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        factor = builder.insert_element(_PAIR(ir.Undefined), args[2], INT32(0))
+        factor = builder.insert_element(factor, args[2], INT32(1))
+        term = builder.mul(_as_vector(builder, args[1]), factor)
+        return _as_tuple(context, builder, builder.add(_as_vector(builder, args[0]), term))
+
+    return _PAIR_TYPE(_PAIR_TYPE, _PAIR_TYPE, types.int64), emit
 
 
 @intrinsic

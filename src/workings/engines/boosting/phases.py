@@ -5,7 +5,7 @@ the rows, or some groups of the columns.
 """
 
 from workings.engines.boosting import growth, rows
-from workings.engines.boosting.histograms import build_histograms, histogram_at, subtract_histogram
+from workings.engines.boosting.histograms import accumulate, build_histograms, histogram_at
 from workings.engines.boosting.records import (
     ADD,
     FINISHED,
@@ -16,7 +16,6 @@ from workings.engines.boosting.records import (
     SEARCH,
     SLOPES,
     Job,
-    Scratch,
 )
 from workings.engines.boosting.slopes import find_slopes, round_off
 from workings.engines.boosting.splits import find_split
@@ -73,7 +72,7 @@ def _after_slopes(job: Job) -> int:
     state.slope_scale = _scale_for(slope_mass, _SLOPE_BITS)
     state.curvature_scale = _scale_for(curvature, _TALLY_BITS - rules.size_bits)
     state.l2 = max(rules.l2 * state.curvature_scale, _TINY)
-    state.least_curvature = max(rules.least_curvature * state.curvature_scale, 1.0)
+    state.least_curvature = min(rules.least_curvature * state.curvature_scale + 1.0, 2.0**62)
     if _is_full(job):  # Python has collected them.
         state.n_nodes = state.n_branches = 0
     state.root = state.n_nodes
@@ -81,7 +80,7 @@ def _after_slopes(job: Job) -> int:
 
 
 @subroutine
-def _decide(job: Job, scratch: Scratch) -> None:
+def _decide(job: Job) -> None:
     """Move on from the phase whose work is done."""
     state, phase = job.state, job.state.phase
     if phase == SLOPES:
@@ -102,26 +101,25 @@ def _decide(job: Job, scratch: Scratch) -> None:
         elif growth.draw_columns(job):
             state.phase = SEARCH
             return
-        state.phase = growth.split_next(job, scratch.keys)
+        state.phase = growth.split_next(job)
         state.n_trees += state.phase == GROWN
     is_due = state.phase == GROWN and (_is_full(job) or state.n_trees >= state.pause_at)
     state.is_paused = is_due or state.phase == FINISHED
 
 
 @subroutine
-def _search(job: Job, scratch: Scratch, first: int, stop: int) -> None:
+def _search(job: Job, first: int, stop: int) -> None:
     """Only the smaller child's rows are counted. The larger child has the rest of its parent's."""
-    small, large = job.state.small, job.state.large
-    build_histograms(job, small, first, stop)
+    small, large = job.nodes[job.state.small], job.nodes[job.state.large]
+    has_sibling = int(job.state.large != NOBODY)
+    build_histograms(job, job.state.small, first, stop)
     for column in range(first, stop):
-        counted = job.histograms[2 * histogram_at(job, job.nodes[small].slot, column) :]
-        for side in range(1 + (large != NOBODY)):
-            node, split = job.nodes[large if side else small], job.candidates[side, column]
-            histogram = job.histograms[2 * histogram_at(job, node.slot, column) :]
-            if side:
-                subtract_histogram(histogram, counted, job.columns[column].n_bins)
+        own, parents = histogram_at(job, small.slot, column), histogram_at(job, large.slot, column)
+        accumulate(job, own, job.columns[column].n_bins, parents, has_sibling)
+        for side in range(2):
+            split = job.candidates[side, column]
             if split.gain != growth.NOT_TRIED:
-                find_split(job, scratch, histogram, node, split)
+                find_split(job, large if side else small, split)
 
 
 @subroutine
@@ -140,9 +138,9 @@ def _work_on_rows(job: Job, shard: int) -> None:
 
 
 @vectorised_kernel
-def work(bundle: Job, own: Scratch, member: Member, most_tasks: int) -> bool:
+def work(bundle: Job, member: Member, most_tasks: int) -> bool:
     """Take tasks from the team's board. False if there were none to take."""
-    job, scratch, n_parts = by_reference(bundle), by_reference(own), member.n_members
+    job, n_parts = by_reference(bundle), member.n_members
     for _ in range(most_tasks):
         task = take_task(member, 1 + n_parts, 1)
         if task == NO_TASK:
@@ -151,10 +149,10 @@ def work(bundle: Job, own: Scratch, member: Member, most_tasks: int) -> bool:
         if job.state.is_paused:
             pass
         elif part < 0:
-            _decide(job, scratch)
+            _decide(job)
         elif job.state.phase == SEARCH:
             for group in range(part, len(job.groups) - 1, n_parts):
-                _search(job, scratch, job.groups[group], job.groups[group + 1])
+                _search(job, job.groups[group], job.groups[group + 1])
         else:
             for shard in range(part, len(job.shards), n_parts):
                 _work_on_rows(job, shard)

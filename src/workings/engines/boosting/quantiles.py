@@ -21,9 +21,8 @@ def move_leaves_to_quantiles(job: Job) -> None:
     tree = job.nodes[job.state["root"] : job.state["n_nodes"]]
     leaves = np.flatnonzero(tree["child"] == NOBODY)
     shards = job.ranges[: job.rules["n_learning_shards"]]
-    starts, stops = shards[:, 2 * leaves].T, shards[:, 2 * leaves + 1].T
-    in_orders = starts + (tree["depth"][leaves, None] & 1) * job.orders.shape[1]
-    rows = job.orders.take(ranges(in_orders.ravel(), (stops - starts).ravel()))
+    starts, stops = shards[:, leaves].T
+    rows = job.order.take(ranges(starts.ravel(), (stops - starts).ravel()))
     residuals, masses = (job.targets - job.scores[0])[rows], (job.weights * job.sizes)[rows]
     bounds = (stops - starts).sum(axis=1).cumsum()[:-1]
     parts = zip(np.split(residuals, bounds), np.split(masses, bounds), strict=True)

@@ -27,14 +27,14 @@ def _record(whole: str, real: str) -> np.dtype[np.void]:
 RULES = _record(
     "loss most_rounds most_leaves most_depth least_size size_bits columns_tried patience "
     "is_tolerance_relative most_nodes n_learning_shards",
-    "quantile learning_rate l2 least_curvature least_level most_step tolerance "
-    "learning_mass validation_mass",
+    "quantile learning_rate l2 least_curvature least_level level_smoothing most_step "
+    "tolerance learning_mass validation_mass",
 )
 # `small` and `large` are the children of `parent`. The rest are in the whole-number scales.
 STATE = _record(
     "phase is_paused pause_at has_diverged round output n_trees root n_nodes n_branches "
-    "parent small large seed",
-    "slope_scale curvature_scale l2 least_curvature",
+    "parent small large seed least_curvature",
+    "slope_scale curvature_scale l2",
 )
 # Some of the rows. They are partitioned apart from the rest, so that threads can share the work.
 SHARD = _record("start stop slope tally", "loss slope_mass curvature unused")
@@ -57,21 +57,15 @@ class Job(NamedTuple):
     scores: Array  # Of shape (outputs, rows).
     normalisers: Array  # For softmax, ln Σ exp(score) at the start of the round.
     pairs: Array  # Its slope and its tally.
-    orders: Array  # Two lists of the rows. Each level of a tree is copied from one to the other.
+    order: Array  # The rows, twice over. A node's children are in the other half from it.
     shards: Array
-    ranges: Array  # For each shard and node of this tree, where its rows start and stop in a list.
+    ranges: Array  # For each shard and node of this tree, where its rows start and stop in `order`.
     # The trees that have not been collected yet, and the best split of each node.
     nodes: Array
     splits: Array
     branches: Array  # For each split, the branch of each bin.
-    histograms: Array  # Flat: a pair for each slot, column and bin.
+    histograms: Array  # A pair for each slot, column and bin. The last slot is a spare.
+    keys: Array  # For each column, room to sort its levels.
     waiting: Array  # For each slot, the leaf that could be split.
     candidates: Array  # For the small child and the large, each column's best split.
     losses: Array  # Before each round, on the rows that teach and those that validate.
-
-
-class Scratch(NamedTuple):
-    """Each thread has its own."""
-
-    keys: Array
-    sums: Array

@@ -3,33 +3,31 @@
 from workings.engines import losses
 from workings.engines.boosting.pairs import ROUNDER, add_in_any_order
 from workings.engines.boosting.records import Job
-from workings.engines.compiling import Record, inline, unsigned
+from workings.engines.compiling import Record, inline, subroutine, unsigned
 from workings.engines.elementary import exp, log1p
 from workings.engines.instructions import bits_of, from_bits, select
 
 
-@inline
+@subroutine
 def _normalise(job: Job, start: int, stop: int) -> float:
     """Find each ln Σ exp(z) = top + ln Σ exp(z − top), and return the sum of the rows' losses.
 
     The pairs, which are free, hold the sums of exponentials.
     """
-    tops, sums = job.normalisers, job.pairs[2 * start :]
-    for row in range(unsigned(start), unsigned(stop)):
-        tops[row], sums[row - unsigned(start)] = -1e300, 0
+    tops, sums, total = job.normalisers, job.pairs, 0.0
+    first, last, room = unsigned(start), unsigned(stop), unsigned(start)
+    for row in range(first, last):
+        tops[row], sums[room + row] = -1e300, 0
     for output in range(len(job.scores)):
         scores = job.scores[output]
-        for row in range(unsigned(start), unsigned(stop)):
+        for row in range(first, last):
             tops[row] = select(scores[row] > tops[row], scores[row], tops[row])
     for output in range(len(job.scores)):
         scores = job.scores[output]
-        for row in range(unsigned(start), unsigned(stop)):
-            at = row - unsigned(start)
-            sums[at] = bits_of(from_bits(sums[at]) + exp(scores[row] - tops[row]))
-    for row in range(unsigned(start), unsigned(stop)):
-        tops[row] += log1p(from_bits(sums[row - unsigned(start)]) - 1.0)
-    total = 0.0
-    for row in range(start, stop):
+        for row in range(first, last):
+            sums[room + row] = bits_of(from_bits(sums[room + row]) + exp(scores[row] - tops[row]))
+    for row in range(first, last):
+        tops[row] += log1p(from_bits(sums[room + row]) - 1.0)
         own = job.scores[unsigned(job.targets[row]), row]
         total += job.weights[row] * job.sizes[row] * (tops[row] - own)
     return total
@@ -86,7 +84,7 @@ def _whole(value: float, scale: float, size: float) -> int:
     return bits_of((value * scale + ROUNDER - ROUNDER) * size + ROUNDER) - bits_of(ROUNDER)
 
 
-@inline
+@subroutine
 def round_off(job: Job, shard: Record) -> None:
     """Turn each row's g and h into its slope and tally, and add those up in the shard."""
     pairs, sizes, size_bits = job.pairs, job.sizes, job.rules.size_bits

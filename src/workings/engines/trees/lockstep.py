@@ -79,13 +79,17 @@ def _copy_tree(batch: _Batch, root: int, as_shares: bool) -> bool:
 
 
 @inline
-def _next(steps: Array, cells: Array, start: int, at: int) -> int:
+def _next(steps: Array, cells: Array, start: int, at: int, has_levels: bool) -> int:
     step = steps[unsigned(at)]
-    return step.child + (cells[unsigned(start + step.column)] > step.test)
+    if not has_levels:
+        return step.child + (cells[unsigned(start + step.column)] > step.test)
+    value = cells[unsigned(start + (step.column & _IS_NOMINAL - 1))]
+    is_in_set = bits_of(value) & bits_of(step.test) != 0
+    return step.child + select(step.column >= _IS_NOMINAL, is_in_set, value > step.test)
 
 
 @inline
-def _step_numbers(batch: _Batch, count: int, n_steps: int) -> None:
+def _step(batch: _Batch, count: int, n_steps: int, mixed: bool) -> None:
     """Eight rows at a time, whose places stay in registers from one step to the next."""
     steps, cells, starts, at = batch.steps, batch.cells, batch.starts, batch.at
     for spare in range(count, count + (-count & 7)):
@@ -95,22 +99,12 @@ def _step_numbers(batch: _Batch, count: int, n_steps: int) -> None:
         a, b, c, d = own[0], own[1], own[2], own[3]
         e, f, g, h = own[4], own[5], own[6], own[7]
         for _ in range(n_steps):
-            a, b = _next(steps, cells, row[0], a), _next(steps, cells, row[1], b)
-            c, d = _next(steps, cells, row[2], c), _next(steps, cells, row[3], d)
-            e, f = _next(steps, cells, row[4], e), _next(steps, cells, row[5], f)
-            g, h = _next(steps, cells, row[6], g), _next(steps, cells, row[7], h)
+            a, b = _next(steps, cells, row[0], a, mixed), _next(steps, cells, row[1], b, mixed)
+            c, d = _next(steps, cells, row[2], c, mixed), _next(steps, cells, row[3], d, mixed)
+            e, f = _next(steps, cells, row[4], e, mixed), _next(steps, cells, row[5], f, mixed)
+            g, h = _next(steps, cells, row[6], g, mixed), _next(steps, cells, row[7], h, mixed)
         own[0], own[1], own[2], own[3] = a, b, c, d
         own[4], own[5], own[6], own[7] = e, f, g, h
-
-
-@inline
-def _step_all(batch: _Batch, count: int) -> None:
-    steps, cells, starts, at = batch.steps, batch.cells, batch.starts, batch.at
-    for lane in range(count):
-        step = steps[at[lane]]
-        value = cells[unsigned(starts[lane] + (step.column & _IS_NOMINAL - 1))]
-        is_in_set = bits_of(value) & bits_of(step.test) != 0
-        at[lane] = step.child + select(step.column >= _IS_NOMINAL, is_in_set, value > step.test)
 
 
 @inline
@@ -138,10 +132,9 @@ def _find_ends(batch: _Batch, first_row: int, n_rows: int, lead: int) -> int:
     count, n_steps, after_lead = n_rows, lead, -1
     while count:
         if batch.has_levels:
-            for _ in range(n_steps):
-                _step_all(batch, count)
+            _step(batch, count, n_steps, True)
         else:
-            _step_numbers(batch, count, n_steps)
+            _step(batch, count, n_steps, False)
         count, n_steps = _close_up(batch, count), _STEPS_BETWEEN_LOOKS
         after_lead = count if after_lead < 0 else after_lead
     # If every row arrived, the lead is the depth at which these trees are cut off.
