@@ -1,0 +1,1 @@
+"""Frequent itemsets by intersecting bitsets, and the rules that follow from them."""
