@@ -1,0 +1,163 @@
+"""The same baskets in every form give the same sets, and a doubtful form says why."""
+
+import gzip
+import io
+import warnings
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from scipy import sparse
+
+import workings as wk
+
+BASKETS = [
+    ["bread", "whole milk"],
+    ["bread", "nappies", "beer", "eggs"],
+    ["whole milk", "nappies", "beer", "café"],
+    ["bread", "whole milk", "nappies", "beer"],
+    ["bread", "whole milk", "nappies", "café"],
+    ["eggs"],
+]
+ITEMS = sorted({item for basket in BASKETS for item in basket})
+PAIRS = pl.DataFrame(
+    [(101 + row, item) for row, basket in enumerate(BASKETS) for item in basket],
+    ["order_id", "product"],
+    orient="row",
+)
+ONE_HOT = pl.DataFrame({item: [item in basket for basket in BASKETS] for item in ITEMS})
+PADDED = pl.DataFrame([[*b, None, None, None][:4] for b in BASKETS], list("abcd"), orient="row")
+LINES = "".join(",".join(basket) + "\n" for basket in BASKETS)
+
+
+def mined(baskets, **settings):
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", wk.WorkingsWarning)
+        return wk.frequent_itemsets(baskets, 1, **settings)
+
+
+FORMS = {
+    "sets": ([set(basket) for basket in BASKETS], {}),
+    "generators": ((iter(basket) for basket in BASKETS), {}),
+    "arrays": ([np.array(basket) for basket in BASKETS], {}),
+    "repeats and gaps": ([[*basket, basket[0], None, np.nan, ""] for basket in BASKETS], {}),
+    "by name": (dict(enumerate(BASKETS)), {}),
+    "records": ([dict.fromkeys(basket, True) for basket in BASKETS], {}),
+    "polars lists": (pl.Series(BASKETS), {}),
+    "pandas lists": (pd.Series(BASKETS), {}),
+    "column of lists": (pl.DataFrame({"id": range(6), "items": BASKETS}), {}),
+    "pandas column of lists": (pd.DataFrame({"id": range(6), "items": BASKETS}), {}),
+    "column of text": (pl.DataFrame({"id": range(6), "items": map(", ".join, BASKETS)}), {}),
+    "pairs": (PAIRS, {}),
+    "shuffled pairs": (PAIRS.sample(fraction=1, shuffle=True, seed=0).to_pandas(), {}),
+    "reversed pairs": (PAIRS.select("product", "order_id"), {}),
+    "unused levels": (PAIRS.to_pandas().astype({"order_id": pd.CategoricalDtype(range(200))}), {}),
+    "listed pairs": (PAIRS.rows(), {"layout": "pairs"}),
+    "till roll": (PAIRS.with_columns(price=1.5), {"basket": "order_id", "item": "Product"}),
+    "one-hot": (ONE_HOT, {}),
+    "pandas one-hot": (ONE_HOT.to_pandas(), {}),
+    "0 and 1": (ONE_HOT.cast(pl.Int8).with_row_index("id"), {}),
+    "quantities": (ONE_HOT.cast(pl.Int8) * 3, {"layout": "one-hot"}),
+    "yes and no": (ONE_HOT.to_pandas().map(["no", "yes"].__getitem__), {"layout": "one-hot"}),
+    "padded": (PADDED, {}),
+    "arrow": (PAIRS.to_arrow(), {}),
+}
+
+
+@pytest.mark.parametrize(("baskets", "settings"), FORMS.values(), ids=FORMS)
+def test_every_form_gives_the_same_sets(baskets, settings):
+    assert mined(baskets, **settings).equals(mined(BASKETS))
+
+
+FILES = {
+    "commas": LINES.encode(),
+    "windows": LINES.replace("\n", "\r\n").replace(",", "; ").encode("cp1252"),
+    "utf-16": LINES.replace(",", "\t").encode("utf-16"),
+    "gzip": gzip.compress(LINES.encode()),
+    "blanks": LINES.replace(",", " ").replace("whole milk", '"whole milk"').encode(),
+    "blank lines and case": LINES.replace("\n", "\n\n").replace("bread", " Bread ", 1).encode(),
+    "quoted whole": "".join(f'"{line}"\n' for line in LINES.splitlines()).encode(),
+    "numbered": "".join(f"{n},{line}\n" for n, line in enumerate(LINES.splitlines())).encode(),
+    "heading": f"Items\n{LINES}".encode(),
+    "padded": PADDED.write_csv(include_header=False).encode(),
+    "padded with names": PADDED.rename(lambda name: f"Item {ord(name)}").write_csv().encode(),
+    "pairs": PAIRS.write_csv().encode(),
+    "pairs with no header": PAIRS.write_csv(include_header=False).encode(),
+    "pairs with a title": f"Sales in May\n\n{PAIRS.write_csv()}".encode(),
+    "one-hot": ONE_HOT.cast(pl.Int8).write_csv().encode(),
+    "json lines": pl.DataFrame({"items": BASKETS}).write_ndjson().encode(),
+    "json lists": pl.Series(BASKETS).to_pandas().to_json(orient="values").encode(),
+}
+
+
+@pytest.mark.parametrize("content", FILES.values(), ids=FILES)
+def test_every_file_gives_the_same_sets(tmp_path, content):
+    (tmp_path / "baskets.txt").write_bytes(content)
+    assert mined(tmp_path / "baskets.txt").equals(mined(BASKETS))
+
+
+@pytest.mark.parametrize("baskets", [[[1, 3, 5], [1, 4, 5], [2, 3, 5]], [[10, 2], [2], [3, 2, 10]]])
+def test_numbered_items_stay_numbers(baskets):
+    text = "".join(" ".join(map(str, basket)) + " \n" for basket in baskets)
+    assert mined(io.StringIO(text)).equals(mined(baskets))
+    assert mined([np.array(basket, float) for basket in baskets]).equals(mined(baskets))
+
+
+@pytest.mark.parametrize("make", [np.array, sparse.csr_array, sparse.coo_matrix, pd.DataFrame])
+def test_a_matrix_names_its_items_by_column(make):
+    numbered = [[ITEMS.index(item) for item in basket] for basket in BASKETS]
+    assert mined(make(ONE_HOT.to_numpy().astype(float))).equals(mined(numbered))
+
+
+def test_a_nominal_table_has_an_item_for_each_value():
+    counts = dict(
+        mined(wk.load_sample("weather")).select(pl.col("items").list.join(" "), "count").rows()
+    )
+    assert counts["outlook=overcast play=yes"] == 4
+    assert counts["humidity=normal play=yes windy=FALSE"] == 4
+
+
+def test_what_is_left_out_is_reported():
+    with pytest.warns(wk.WorkingsWarning, match="Left out 'bill_length_mm'.* as amounts"):
+        assert wk.frequent_itemsets(wk.load_sample("penguins"), 0.4)["count"].max() == 168
+    with pytest.warns(wk.WorkingsWarning, match="1 row with no order_id"):
+        frame = wk.frequent_itemsets(
+            pl.DataFrame({"order_id": [1, 2, None], "x": ["a", None, "a"]}), 1
+        )
+    assert frame.rows() == [(["a"], 1, 1, 0.5)]
+
+
+@pytest.mark.parametrize(
+    ("baskets", "message"),
+    [
+        (PAIRS.with_columns(price=1.5), "basket='order_id' and item='product'"),
+        (PAIRS.rows(), "a number and a name.*layout='pairs'"),
+        (pl.DataFrame({"a": list("xxy"), "b": list("pqp")}), "layout='pairs'.*layout='nominal'"),
+        (ONE_HOT.cast(pl.Int8).rows(), "only 2 different values.*layout='one-hot'"),
+        (ONE_HOT.cast(pl.Int8) * 3, "quantities.*layout='one-hot'"),
+        (FORMS["yes and no"][0], "yes and no.*layout='one-hot'.*layout='nominal'"),
+        (ONE_HOT.with_columns(day=pl.lit("Monday")), "but 'day' does not"),
+        (mined(BASKETS), "Pass the baskets"),
+        ([], "no baskets"),
+        (io.StringIO(" \n"), "empty"),
+        (io.StringIO('a,b\nc,"d\ne\n'), "line 2 has a quote"),
+        (io.StringIO("sky,wind,go\nsun,low,yes\nsun,low\nrain,high,no\nsun,high,yes\n"), "line 3"),
+    ],
+)
+def test_a_doubtful_form_says_why_and_how_to_settle_it(baskets, message):
+    with pytest.raises(ValueError, match=message):
+        wk.frequent_itemsets(baskets, 1)
+
+
+@pytest.mark.parametrize(
+    ("baskets", "message"),
+    [
+        (["milk bread"], "basket 0 is 'milk bread'. Split"),
+        ([["a"], None], "basket 1"),
+        (5, "not 5"),
+    ],
+)
+def test_what_is_not_baskets_is_refused(baskets, message):
+    with pytest.raises(TypeError, match=message):
+        wk.frequent_itemsets(baskets, 1)
