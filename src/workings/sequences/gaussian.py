@@ -1,0 +1,270 @@
+"""A hidden Markov model whose states emit numbers."""
+
+import contextlib
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from workings.base import parameters as rules
+from workings.base.model import Facts, State
+from workings.engines.compiling import Array, frozen
+from workings.engines.sequences.chain import Sequences
+from workings.engines.sequences.normals import Normals
+from workings.notices import counted
+from workings.sequences import covariances, written
+from workings.sequences.layout import Observed, Parts, number_tables
+from workings.sequences.model import PRIOR, HiddenMarkovModel, Learner, shared_rules
+from workings.table.encoded import Encoded
+from workings.table.encoding import learn_table, match_table
+from workings.table.moments import column_moments, first_extreme, too_extreme
+from workings.table.schema import Kind, Schema
+from workings.table.sources import open_source
+
+
+class GaussianHMM(HiddenMarkovModel):
+    """Hidden states that follow a Markov chain, each of which emits a row of normal numbers.
+
+    Parameters
+    ----------
+    covariance_type : "diag", "spherical", "full" or "tied"
+    min_covar : float, optional
+        The least variance in any direction. By default it follows each column's own noise.
+    means_prior, means_weight : float or array
+        Each mean is estimated as if `means_weight` more rows were at `means_prior`.
+    covars_prior, covars_weight : float or array, float
+        What is added to each state's sum of squares, and the weight of that, as in hmmlearn.
+    params, init_params : str
+        Of s(tart), t(ransitions), m(eans) and c(ovariances).
+
+    The others are those of `CategoricalHMM`.
+
+    Attributes
+    ----------
+    means_ : array of shape (n_states, n_columns)
+    covars_ : array of shape (n_states, n_columns, n_columns)
+    startprob_, transmat_, states_, monitor_ : as for `CategoricalHMM`
+
+    Examples
+    --------
+    >>> import workings as wk
+    >>> model = wk.GaussianHMM(2, random_state=0).fit([1.0, 1.2, 0.8, 9.0, 9.5, None, 8.5, 1.0])
+    >>> sorted(model.means_.round(1).ravel().tolist())
+    [1.0, 9.0]
+    """
+
+    _attributes: ClassVar = {"s": "startprob_", "t": "transmat_", "m": "means_", "c": "covars_"}
+    _random_letters = "m"
+    _rules: ClassVar = shared_rules("stmc") | {
+        "covariance_type": rules.one_of("diag", "spherical", "full", "tied"),
+        "min_covar": rules.NONE | rules.number(1e-280, 1e280),
+        "means_prior": rules.FINITE | rules.ARRAY,
+        "means_weight": PRIOR,
+        "covars_prior": rules.NOT_NEGATIVE | rules.ARRAY,
+        "covars_weight": rules.NOT_NEGATIVE,
+    }
+    _column_names: tuple[str, ...] | None = None
+    _width: int | None = None  # Only while fitting is it not that of `means_`.
+
+    covariance_type: str
+    min_covar: float | None
+    covars_weight: float
+    means_: Array
+
+    def __init__(
+        self,
+        n_components: int = 1,
+        covariance_type: str = "diag",
+        *,
+        min_covar: float | None = None,
+        startprob_prior: Any = 1.0,
+        transmat_prior: Any = 1.0,
+        means_prior: Any = 0,
+        means_weight: Any = 0,
+        covars_prior: Any = 0,
+        covars_weight: float = 1,
+        alpha: float | None = None,
+        algorithm: str = "viterbi",
+        random_state: Any = None,
+        n_iter: int = 500,
+        n_init: int = 1,
+        tol: float = 0.01,
+        verbose: bool = False,
+        params: str = "stmc",
+        init_params: str = "stmc",
+        implementation: str = "scaling",
+        n_jobs: int | None = None,
+    ) -> None:
+        self._keep_parameters(locals())
+
+    @classmethod
+    def from_probabilities(
+        cls, start: Any, transitions: Any, means: Any, variances: Any, states: Any = None
+    ) -> Self:
+        """A model from lists in the order of `states`, or dictionaries by name.
+
+        A state's mean and variance are each a number, or a list with one for each column.
+        """
+        model = cls._with_chain(start, transitions, states)
+        model.means_, model.covars_ = (
+            written.as_numbers(written.in_order(given, model.states_, what), what).reshape(
+                model.n_components, -1
+            )
+            for given, what in ((means, "means"), (variances, "variances"))
+        )
+        model.probabilities()
+        return model
+
+    @property
+    def covars_(self) -> Array:
+        """Always whole matrices. Set it with those, or with hmmlearn's shape for the type."""
+        if not hasattr(self, "means_"):
+            return covariances.as_matrices(self._covariances)
+        return covariances.as_matrices(self._spread_over(np.shape(self.means_)))
+
+    @covars_.setter
+    def covars_(self, given: Any) -> None:
+        self._covariances = covariances.read_covariances(given, self.covariance_type)
+
+    @property
+    def schema_(self) -> Schema:
+        return Schema(self._width or np.shape(self.means_)[-1], self._column_names)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return vars(self).keys() >= {"startprob_", "transmat_", "means_", "_covariances"}
+
+    def _spread_over(self, shape: tuple[int, ...]) -> Array:
+        own = self._covariances
+        if own.ndim == 2 or own.shape[1:2] == shape[1:]:
+            with contextlib.suppress(ValueError):
+                return np.array(np.broadcast_to(own, shape + own.shape[2:]), order="C")
+        raise ValueError(f"covars_ has shape {own.shape}, which does not suit means_, of {shape}.")
+
+    def _checked_means(self, n_states: int) -> Array:
+        means = written.as_numbers(self.means_, "means_")
+        if means.ndim != 2 or len(means) != n_states or not means.size:
+            raise ValueError(f"means_ must have shape ({n_states}, columns), not {means.shape}.")
+        if not abs(means).max() < 1e300:
+            raise ValueError("means_ must be finite.")
+        if self._column_names is not None and len(self._column_names) != means.shape[1]:
+            raise ValueError(f"means_ must have a column for each of {self._column_names}.")
+        return means
+
+    def _emissions(self, n_states: int) -> Normals:
+        means = self._checked_means(n_states)
+        return Normals(means, self._spread_over(means.shape))
+
+    def _stack(self, parts: Parts, lengths: Any) -> Observed:
+        tables, schema, owner = parts.items, self.schema_, type(self).__name__
+        if parts.is_nested and all(
+            isinstance(table, np.ndarray) and table.shape[1:] == (schema.n_columns,)
+            for table in tables
+        ):
+            sizes, tables = list(map(len, tables)), [np.concatenate(tables)]
+        else:
+            sizes = [open_source(table).shape[0] for table in tables]
+        blocks = []
+        for table in tables:
+            is_lone = schema.n_columns == 1 and isinstance(table, np.ndarray)
+            encoded = match_table(table, Schema(1) if is_lone else schema, owner, self._threads)
+            if encoded.is_sparse:
+                raise TypeError(f"{owner} does not take sparse input. Use X.toarray().")
+            blocks.append(encoded.block())
+        values = blocks[0] if len(blocks) == 1 else np.concatenate(blocks)
+        return parts.observed(frozen(values), sizes, lengths)
+
+    def _read(self, X: Any, lengths: Any) -> Observed:
+        return self._stack(number_tables(X, lengths, self.schema_.n_columns), lengths)
+
+    def _read_for_fit(self, X: Any, lengths: Any, kept: str) -> Sequences:
+        if "m" in kept:
+            self._checked_means(len(np.atleast_1d(self.means_)))
+        parts = number_tables(X, lengths, self.schema_.n_columns if "m" in kept else None)
+        schema = learn_table(parts.items[0], self._threads, scan=False).schema
+        for position, column in schema.special.items():
+            if column.kind != Kind.EMPTY and not ("m" in kept and self._column_names):
+                raise ValueError(
+                    f"GaussianHMM takes only numbers, and column {schema.name(position)!r} is "
+                    f"{column.kind.value}. Leave it out, or for labels use CategoricalHMM."
+                )
+        if "m" not in kept:
+            self._width, self._column_names = schema.n_columns, schema.names
+        elif self._column_names is None and schema.n_columns == self.schema_.n_columns:
+            self._column_names = schema.names
+        return self._stack(parts, lengths).sequences
+
+    def _rule(self, values: Array, k: int) -> tuple[covariances.NormalRule, Normals]:
+        """The M-step, and states that are all like the whole table."""
+        (n_rows, width), schema = values.shape, self.schema_
+        table = Encoded(schema, n_rows, values)
+        moments = column_moments(table, np.arange(width), None, self._threads)
+        if not moments.weights.all():
+            raise ValueError(f"Column {schema.name(int(moments.weights.argmin()))!r} has no values.")
+        variances = moments.squares[0] / moments.weights[0]
+        if (extreme := first_extreme(np.sqrt(variances))) is not None:
+            raise too_extreme(schema.name(extreme))
+        floors = [self.min_covar or covariances.variance_floor(column) for column in values.T]
+        if (extreme := first_extreme(np.sqrt(np.maximum(floors, 1e-300)))) is not None:
+            raise too_extreme(schema.name(extreme))
+        kind = self.covariance_type
+        shape = {"full": (k, width, width), "tied": (width, width)}.get(kind, (k, width))
+        rule = covariances.NormalRule(
+            kind,
+            self.params,
+            np.array(floors),
+            self._prior("means_prior", (k, width)),
+            self._prior("means_weight", (k, width)),
+            self._prior("covars_prior", shape),
+            self.covars_weight,
+        )
+        spread = rule.floored(rule.of_kind(np.tile(variances, (k, 1))))
+        return rule, Normals(moments.means.repeat(k, axis=0), spread)
+
+    def _first_transitions(self, n_states: int, random: np.random.Generator, attempt: int) -> Array:
+        return (np.eye(n_states) + 1 / n_states) / 2
+
+    def _learner(self, values: Array, n_states: int, kept: str) -> Learner:
+        if "m" not in kept and len(values) < n_states:
+            raise ValueError(f"{n_states:,} states cannot be found in {counted(len(values), 'row')}.")
+        rule, whole = self._rule(values, n_states)
+        spread = rule.of_kind(self._spread_over(whole.means.shape)) if "c" in kept else whole.covariances
+
+        def first(random: np.random.Generator, attempt: int) -> Normals:
+            if "m" in kept:
+                return Normals(self._checked_means(n_states), spread)
+            scale = whole.means[0], np.sqrt(whole.variances[0])
+            return Normals(covariances.first_means(values, *scale, n_states, random, attempt == 0), spread)
+
+        return Learner(first, rule.step)
+
+    def _count_emissions(self, values: Array, path: Array, k: int) -> tuple[Normals, None]:
+        rule, whole = self._rule(values, k)
+        return rule.from_path(whole, values, path), None
+
+    def _keep_emissions(self, emissions: Normals) -> None:
+        self.means_, self._covariances, self._width = emissions.means, emissions.covariances, None
+
+    def _feature_names(self) -> list[str]:
+        return list(map(self.schema_.name, range(self.schema_.n_columns)))
+
+    def _as_given(self, drawn: Array) -> Array:
+        return drawn
+
+    def _n_emission_parameters(self) -> int:
+        k, width = np.shape(self.means_)
+        pairs = width * (width + 1) // 2
+        by_kind = {"spherical": k, "diag": k * width, "full": k * pairs, "tied": pairs}
+        return k * width + by_kind[self.parameters_in_use["covariance_type"]]
+
+    def saved_facts(self) -> Facts:
+        return {**super().saved_facts(), "schema": self.schema_.to_json()}
+
+    def restore_facts(self, facts: Facts) -> None:
+        super().restore_facts(facts)
+        self._column_names = Schema.from_json(facts["schema"]).names
+
+    def saved_state(self) -> State:
+        start, transitions, _ = self.probabilities()
+        normals = self._emissions(len(start))
+        is_diagonal = self.parameters_in_use["covariance_type"] in covariances.DIAGONAL_TYPES
+        covars = normals.covariances if is_diagonal else self.covars_
+        return {"startprob": start, "transmat": transitions, "means": normals.means, "covars": covars}
