@@ -15,7 +15,19 @@ from workings.sequences import written
 from workings.sequences.counting import Counts, pair_counts
 from workings.sequences.labels import Alphabet, as_labels, read_labels
 from workings.sequences.layout import Observed, label_column
-from workings.sequences.model import PRIOR, HiddenMarkovModel, Learner, shared_rules
+from workings.sequences.model import HiddenMarkovModel, Learner
+from workings.sequences.settings import PRIOR, shared_rules
+
+_STAYING, _NEAR, _ROWS_SAMPLED = 0.8, 4, 50_000
+
+
+def _symbols_recur(codes: Array, missing: int) -> bool:
+    """Whether symbols that are close together are more often the same than chance would have."""
+    known = codes[:_ROWS_SAMPLED][codes[:_ROWS_SAMPLED] != missing]
+    if len(known) <= _NEAR:
+        return False
+    same = np.mean([np.mean(known[lag:] == known[:-lag]) for lag in range(1, _NEAR + 1)])
+    return bool(same > np.square(np.bincount(known) / len(known)).sum())
 
 
 class CategoricalHMM(HiddenMarkovModel):
@@ -104,7 +116,9 @@ class CategoricalHMM(HiddenMarkovModel):
         model = cls._with_chain(start, transitions, states)
         rows = written.in_order(emissions, model.states_, "emissions")
         model.symbols_ = written.names_in(rows, "emissions") if symbols is None else symbols
-        model.emissionprob_ = written.table_by_name(rows, model.states_, model.symbols_, "emissions")
+        model.emissionprob_ = written.table_by_name(
+            rows, model.states_, model.symbols_, "emissions"
+        )
         return model
 
     @property
@@ -120,8 +134,8 @@ class CategoricalHMM(HiddenMarkovModel):
     def _symbols(self) -> Alphabet:
         if self._alphabet is not None:
             return self._alphabet
-        table = np.atleast_1d(written.as_numbers(self.emissionprob_, "emissionprob_"))
-        return Alphabet(np.arange(self.n_features or table.shape[-1]))
+        shape = written.as_numbers(self.emissionprob_, "emissionprob_").shape
+        return Alphabet.numbered(self.n_features or (shape[-1] if shape else 1))
 
     def _emissions(self, n_states: int) -> Symbols:
         shape, names = (n_states, len(self.symbols_)), self._state_labels
@@ -158,19 +172,18 @@ class CategoricalHMM(HiddenMarkovModel):
     def _totals(self, codes: Array) -> Array:
         return np.bincount(codes, minlength=len(self.symbols_) + 1)[:-1]
 
-    def _first_transitions(self, n_states: int, random: np.random.Generator, attempt: int) -> Array:
-        """Starts take turns to favour states that last, and states that alternate."""
-        moves = random.dirichlet(np.ones(n_states), n_states)
-        return moves if attempt % 2 else (moves + np.eye(n_states)) / 2
-
     def _learner(self, values: Array, n_states: int, kept: str) -> Learner:
         shape, totals = (n_states, len(self.symbols_)), self._totals(values)
         prior = self._prior("emissionprob_prior", shape)
 
-        def first(random: np.random.Generator, attempt: int) -> Symbols:
+        def first(random: np.random.Generator, attempt: int) -> tuple[Array, Symbols]:
+            """Attempts take turns to favour lasting states, beginning as the data suggest."""
+            moves = random.dirichlet(np.ones(n_states), n_states)
+            if "t" not in kept and _symbols_recur(values, shape[1]) != attempt % 2:
+                moves += _STAYING * (np.eye(n_states) - moves)
             if "e" in kept:
-                return self._emissions(n_states)
-            return Symbols(normalised(totals * random.exponential(size=shape), 0.0))
+                return moves, self._emissions(n_states)
+            return moves, Symbols(normalised(random.random(shape) * (totals > 0), 0.0))
 
         def improve(before: Symbols, tallies: Tallies) -> Symbols:
             if "e" not in self.params:
@@ -187,6 +200,10 @@ class CategoricalHMM(HiddenMarkovModel):
 
     def _keep_emissions(self, emissions: Symbols) -> None:
         self.emissionprob_ = emissions.probabilities
+
+    @property
+    def _n_features(self) -> int:
+        return len(self.symbols_)
 
     def _feature_names(self) -> list[str]:
         return list(self._symbols.column.levels)

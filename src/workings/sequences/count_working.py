@@ -23,7 +23,9 @@ def _fraction(counts: Counts, row: int, column: int, result: float) -> Expressio
         return Ratio(seen[column], seen.sum())
     if not added.any():
         return figure(seen[column]) / figure(seen.sum())
-    return (figure(seen[column]) + figure(added[column])) / (figure(seen.sum()) + figure(added.sum()))
+    return (figure(seen[column]) + figure(added[column])) / (
+        figure(seen.sum()) + figure(added.sum())
+    )
 
 
 def count_blocks(
@@ -55,11 +57,15 @@ def start_blocks(counts: Counts, results: Array, names: Names) -> list[Block]:
 
 
 def move_blocks(counts: Counts, results: Array, names: Names) -> list[Block]:
-    return count_blocks(counts, results, ("from, to", names.states, names.states), "a({}, {})".format)
+    return count_blocks(
+        counts, results, ("from, to", names.states, names.states), "a({}, {})".format
+    )
 
 
 def symbol_blocks(counts: Counts, results: Array, names: Names) -> list[Block]:
-    return count_blocks(counts, results, ("emits", names.states, names.features), "b({}, {})".format)
+    return count_blocks(
+        counts, results, ("emits", names.states, names.features), "b({}, {})".format
+    )
 
 
 def _smoothing(alpha: float | None) -> str:

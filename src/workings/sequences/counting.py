@@ -1,6 +1,6 @@
 """Learning from known states: count, smooth, and divide."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,7 +16,7 @@ class Counts(NamedTuple):
     added: Array
 
     @classmethod
-    def smoothed(cls, seen: Array, overall: Array, alpha: float | None, prior: Any) -> "Counts":
+    def smoothed(cls, seen: Array, overall: Array, alpha: float | None, prior: Array) -> "Counts":
         """With no `alpha`, by Witten and Bell's rule.
 
         That adds as many to a row as it has kinds of outcome, shared out as `overall` is.
@@ -26,7 +26,7 @@ class Counts(NamedTuple):
             added = kinds * overall / overall.sum()
         else:
             added = np.full(seen.shape, float(alpha))
-        return cls(seen, with_prior(added + seen, prior) - seen if np.any(prior != 1) else added)
+        return cls(seen, with_prior(added + seen, prior) - seen if (prior != 1).any() else added)
 
     @property
     def probabilities(self) -> Array:

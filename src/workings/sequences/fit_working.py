@@ -1,5 +1,6 @@
 """The working for Baum-Welch: its first step in full, and then the climb."""
 
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -28,12 +29,15 @@ def _moves(stretch: Stretch) -> list[Block]:
     logs, states, moves = stretch.logs, stretch.names.states, stretch.model.transitions
     ahead = (logs.emissions + logs.betas)[1:, None]
     shares = np.exp(logs.alphas[:-1, :, None] + log(moves) + ahead - logs.log_likelihood)
-    pairs = list(np.ndindex(moves.shape))
+    pairs = list(product(range(len(states)), repeat=2))
     formulas: list[Block] = [
         Formula(
             at("ξ", 0, states[i], states[j]),
-            figure(stretch.alpha[0, i]) * figure(moves[i, j]) * figure(stretch.b[1, j])
-            * figure(stretch.beta[1, j]) / figure(stretch.likelihood),
+            figure(stretch.alpha[0, i])
+            * figure(moves[i, j])
+            * figure(stretch.b[1, j])
+            * figure(stretch.beta[1, j])
+            / figure(stretch.likelihood),
             figure(shares[0, i, j]),
         )
         for i, j in pairs
@@ -62,10 +66,14 @@ def _sequence_step(stretch: Stretch, number: int) -> Step:
 def _expectation_steps(update: Update, names: Names, sequences: Sequences) -> list[Step]:
     short = np.flatnonzero(np.diff(sequences.bounds) <= MOST_POSITIONS)[:_MOST_SEQUENCES].tolist()
     stretches = {
-        place: Stretch(update.before, names, sequences.values[slice(*sequences.bounds[place : place + 2])])
+        place: Stretch(
+            update.before, names, sequences.values[slice(*sequences.bounds[place : place + 2])]
+        )
         for place in short
     }
-    steps = [_sequence_step(each, place + 1) for place, each in stretches.items() if each.is_printable]
+    steps = [
+        _sequence_step(each, place + 1) for place, each in stretches.items() if each.is_printable
+    ]
     total = figure(update.expected.logs.sum())
     blocks: list[Block] = [
         Text(
@@ -75,10 +83,10 @@ def _expectation_steps(update: Update, names: Names, sequences: Sequences) -> li
         Listing(["γₜ(i) = αₜ(i)·βₜ(i)/P", "ξₜ(i, j) = αₜ(i)·a(i, j)·bₜ₊₁(j)·βₜ₊₁(j)/P"]),
         Formula("ln P(all sequences)", total, total),
     ]
-    if len(steps) < len(update.expected.logs):
+    if len(steps) < (n_sequences := len(update.expected.logs)):
         blocks.append(
             Text(
-                f"Trellises are shown for {len(steps)} of {counted(len(update.expected.logs), 'sequence')}: "
+                f"Trellises are shown for {len(steps)} of {counted(n_sequences, 'sequence')}: "
                 f"at most {_MOST_SEQUENCES}, of up to {MOST_POSITIONS} observations."
             )
         )
@@ -103,7 +111,7 @@ def _normal_blocks(update: Update, names: Names) -> list[Block]:
         *rounded("n", names.states, names.features, masses),
     ]
     n_shown = 0
-    for state, column in np.ndindex(masses[:MOST_TERMS, :_MOST_COLUMNS].shape):
+    for state, column in product(*map(range, masses[:MOST_TERMS, :_MOST_COLUMNS].shape)):
         cell, where = (state, column), f"({names.states[state]}, {names.features[column]})"
         if masses[cell] == 0:
             continue
@@ -116,7 +124,9 @@ def _normal_blocks(update: Update, names: Names) -> list[Block]:
             if np.isclose(plain.evaluate(), result.value, rtol=1e-7, atol=0):
                 blocks.append(Formula(name + where, plain, result))
             else:
-                blocks.append(Formula(name + where, result, result, "pooled, held or given a prior"))
+                blocks.append(
+                    Formula(name + where, result, result, "pooled, held or given a prior")
+                )
     return blocks + left_out(masses.size, n_shown, "means and variances")
 
 
@@ -175,7 +185,10 @@ def baum_welch_working(model: Any, sequences: Sequences, record: Climb) -> Worki
         *_expectation_steps(update, names, sequences),
         *_maximisation_steps(model, update, names),
         _climb_step(model, record.history),
-        Step("The fitted model", [*model_blocks(record.model, names), transition_figure(record.model, names)]),
+        Step(
+            "The fitted model",
+            [*model_blocks(record.model, names), transition_figure(record.model, names)],
+        ),
     ]
     size = counted(len(sequences.values), "observation")
     title = f"Baum-Welch on {counted(len(sequences.bounds) - 1, 'sequence')}, {size}"

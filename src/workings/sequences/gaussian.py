@@ -7,18 +7,16 @@ import numpy as np
 
 from workings.base import parameters as rules
 from workings.base.model import Facts, State
-from workings.engines.compiling import Array, frozen
+from workings.engines.compiling import Array
 from workings.engines.sequences.chain import Sequences
 from workings.engines.sequences.normals import Normals
 from workings.notices import counted
-from workings.sequences import covariances, written
-from workings.sequences.layout import Observed, Parts, number_tables
-from workings.sequences.model import PRIOR, HiddenMarkovModel, Learner, shared_rules
-from workings.table.encoded import Encoded
-from workings.table.encoding import learn_table, match_table
-from workings.table.moments import column_moments, first_extreme, too_extreme
+from workings.sequences import covariances, series, written
+from workings.sequences.layout import Observed, number_tables
+from workings.sequences.model import HiddenMarkovModel, Learner
+from workings.sequences.settings import PRIOR, shared_rules
+from workings.table.encoding import learn_table
 from workings.table.schema import Kind, Schema
-from workings.table.sources import open_source
 
 
 class GaussianHMM(HiddenMarkovModel):
@@ -127,13 +125,15 @@ class GaussianHMM(HiddenMarkovModel):
 
     @property
     def schema_(self) -> Schema:
-        return Schema(self._width or np.shape(self.means_)[-1], self._column_names)
+        return Schema(self._n_features, self._column_names)
 
     def __sklearn_is_fitted__(self) -> bool:
         return vars(self).keys() >= {"startprob_", "transmat_", "means_", "_covariances"}
 
     def _spread_over(self, shape: tuple[int, ...]) -> Array:
         own = self._covariances
+        if own.shape == shape:
+            return own
         if own.ndim == 2 or own.shape[1:2] == shape[1:]:
             with contextlib.suppress(ValueError):
                 return np.array(np.broadcast_to(own, shape + own.shape[2:]), order="C")
@@ -153,32 +153,14 @@ class GaussianHMM(HiddenMarkovModel):
         means = self._checked_means(n_states)
         return Normals(means, self._spread_over(means.shape))
 
-    def _stack(self, parts: Parts, lengths: Any) -> Observed:
-        tables, schema, owner = parts.items, self.schema_, type(self).__name__
-        if parts.is_nested and all(
-            isinstance(table, np.ndarray) and table.shape[1:] == (schema.n_columns,)
-            for table in tables
-        ):
-            sizes, tables = list(map(len, tables)), [np.concatenate(tables)]
-        else:
-            sizes = [open_source(table).shape[0] for table in tables]
-        blocks = []
-        for table in tables:
-            is_lone = schema.n_columns == 1 and isinstance(table, np.ndarray)
-            encoded = match_table(table, Schema(1) if is_lone else schema, owner, self._threads)
-            if encoded.is_sparse:
-                raise TypeError(f"{owner} does not take sparse input. Use X.toarray().")
-            blocks.append(encoded.block())
-        values = blocks[0] if len(blocks) == 1 else np.concatenate(blocks)
-        return parts.observed(frozen(values), sizes, lengths)
-
     def _read(self, X: Any, lengths: Any) -> Observed:
-        return self._stack(number_tables(X, lengths, self.schema_.n_columns), lengths)
+        parts = number_tables(X, lengths, self._n_features)
+        return series.stacked(parts, lengths, self.schema_, self._threads)
 
     def _read_for_fit(self, X: Any, lengths: Any, kept: str) -> Sequences:
         if "m" in kept:
             self._checked_means(len(np.atleast_1d(self.means_)))
-        parts = number_tables(X, lengths, self.schema_.n_columns if "m" in kept else None)
+        parts = number_tables(X, lengths, self._n_features if "m" in kept else None)
         schema = learn_table(parts.items[0], self._threads, scan=False).schema
         for position, column in schema.special.items():
             if column.kind != Kind.EMPTY and not ("m" in kept and self._column_names):
@@ -188,51 +170,47 @@ class GaussianHMM(HiddenMarkovModel):
                 )
         if "m" not in kept:
             self._width, self._column_names = schema.n_columns, schema.names
-        elif self._column_names is None and schema.n_columns == self.schema_.n_columns:
+        elif self._column_names is None and schema.n_columns == self._n_features:
             self._column_names = schema.names
-        return self._stack(parts, lengths).sequences
+        return series.stacked(parts, lengths, self.schema_, self._threads).sequences
 
     def _rule(self, values: Array, k: int) -> tuple[covariances.NormalRule, Normals]:
         """The M-step, and states that are all like the whole table."""
-        (n_rows, width), schema = values.shape, self.schema_
-        table = Encoded(schema, n_rows, values)
-        moments = column_moments(table, np.arange(width), None, self._threads)
-        if not moments.weights.all():
-            raise ValueError(f"Column {schema.name(int(moments.weights.argmin()))!r} has no values.")
-        variances = moments.squares[0] / moments.weights[0]
-        if (extreme := first_extreme(np.sqrt(variances))) is not None:
-            raise too_extreme(schema.name(extreme))
-        floors = [self.min_covar or covariances.variance_floor(column) for column in values.T]
-        if (extreme := first_extreme(np.sqrt(np.maximum(floors, 1e-300)))) is not None:
-            raise too_extreme(schema.name(extreme))
+        means, variances, floors = series.measure(
+            values, self.schema_, self.min_covar, self._threads
+        )
+        width = len(means)
         kind = self.covariance_type
         shape = {"full": (k, width, width), "tied": (width, width)}.get(kind, (k, width))
         rule = covariances.NormalRule(
             kind,
             self.params,
-            np.array(floors),
+            floors,
             self._prior("means_prior", (k, width)),
             self._prior("means_weight", (k, width)),
             self._prior("covars_prior", shape),
             self.covars_weight,
         )
         spread = rule.floored(rule.of_kind(np.tile(variances, (k, 1))))
-        return rule, Normals(moments.means.repeat(k, axis=0), spread)
-
-    def _first_transitions(self, n_states: int, random: np.random.Generator, attempt: int) -> Array:
-        return (np.eye(n_states) + 1 / n_states) / 2
+        return rule, Normals(np.tile(means, (k, 1)), spread)
 
     def _learner(self, values: Array, n_states: int, kept: str) -> Learner:
         if "m" not in kept and len(values) < n_states:
-            raise ValueError(f"{n_states:,} states cannot be found in {counted(len(values), 'row')}.")
+            raise ValueError(
+                f"{n_states:,} states cannot be found in {counted(len(values), 'row')}."
+            )
         rule, whole = self._rule(values, n_states)
-        spread = rule.of_kind(self._spread_over(whole.means.shape)) if "c" in kept else whole.covariances
+        spread = (
+            rule.of_kind(self._spread_over(whole.means.shape)) if "c" in kept else whole.covariances
+        )
 
-        def first(random: np.random.Generator, attempt: int) -> Normals:
+        moves = (np.eye(n_states) + 1 / n_states) / 2
+
+        def first(random: np.random.Generator, attempt: int) -> tuple[Array, Normals]:
             if "m" in kept:
-                return Normals(self._checked_means(n_states), spread)
-            scale = whole.means[0], np.sqrt(whole.variances[0])
-            return Normals(covariances.first_means(values, *scale, n_states, random, attempt == 0), spread)
+                return moves, Normals(self._checked_means(n_states), spread)
+            means = series.first_means(values, whole, random, polish=attempt == 0)
+            return moves, Normals(means, spread)
 
         return Learner(first, rule.step)
 
@@ -243,8 +221,12 @@ class GaussianHMM(HiddenMarkovModel):
     def _keep_emissions(self, emissions: Normals) -> None:
         self.means_, self._covariances, self._width = emissions.means, emissions.covariances, None
 
+    @property
+    def _n_features(self) -> int:
+        return self._width or np.shape(self.means_)[-1]
+
     def _feature_names(self) -> list[str]:
-        return list(map(self.schema_.name, range(self.schema_.n_columns)))
+        return list(map(self.schema_.name, range(self._n_features)))
 
     def _as_given(self, drawn: Array) -> Array:
         return drawn
@@ -267,4 +249,9 @@ class GaussianHMM(HiddenMarkovModel):
         normals = self._emissions(len(start))
         is_diagonal = self.parameters_in_use["covariance_type"] in covariances.DIAGONAL_TYPES
         covars = normals.covariances if is_diagonal else self.covars_
-        return {"startprob": start, "transmat": transitions, "means": normals.means, "covars": covars}
+        return {
+            "startprob": start,
+            "transmat": transitions,
+            "means": normals.means,
+            "covars": covars,
+        }

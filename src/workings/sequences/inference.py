@@ -8,7 +8,7 @@ import numpy as np
 
 from workings.base.memory import require_memory
 from workings.base.model import Facts, Model, State
-from workings.base.parameters import RANDOM_STATE, draw_seeds, one_of, whole
+from workings.base.parameters import RANDOM_STATE, draw_seeds, whole
 from workings.base.plain import labels_from_plain, labels_to_plain
 from workings.engines.compiling import Array
 from workings.engines.sequences.chain import Emissions, Hmm, Sequences, draw_path
@@ -17,13 +17,14 @@ from workings.engines.sequences.viterbi import best_paths, path_log
 from workings.engines.ties import settle_ties
 from workings.notices import counted, listed, warn
 from workings.sequences import written
-from workings.sequences.labels import as_labels
+from workings.sequences.labels import are_positions, as_labels
 from workings.sequences.layout import Observed
 from workings.sequences.naming import Names
+from workings.sequences.settings import ALGORITHMS
 from workings.steps.working import Working
 from workings.table.columns import label_text
 
-ALGORITHMS = one_of("viterbi", "map")
+_LIVE = "algorithm", "implementation", "n_jobs"
 _SQUARINGS = 64
 
 
@@ -34,7 +35,7 @@ class SequenceModel(Model):
     """
 
     _attributes: ClassVar[Mapping[str, str]]  # By their letters in `params`.
-    _read_when_predicting = "algorithm", "implementation", "n_jobs", "random_state"
+    _read_when_predicting = *_LIVE, "random_state"
     _state_labels: Array | None = None
     sequence_name_: str | None = None  # The column that the command line told sequences apart by.
 
@@ -88,12 +89,15 @@ class SequenceModel(Model):
     def probabilities(self) -> Hmm:
         """The attributes, checked, as the engine takes them."""
         self.require_fitted()
-        self.check_parameters()
+        if not all(self._rules[name].accepts(getattr(self, name)) for name in _LIVE):
+            self.check_parameters()
         k, names = self.n_components, self._state_labels
         if k == 1 or "fitted_params_" in vars(self):
             k = np.size(self.startprob_)
         if names is not None and len(names) != k:
-            raise ValueError(f"states_ has {counted(len(names), 'name')} for {counted(k, 'state')}.")
+            raise ValueError(
+                f"states_ has {counted(len(names), 'name')} for {counted(k, 'state')}."
+            )
         start = written.distributions(self.startprob_, "startprob_", (k,))
         transitions = written.distributions(self.transmat_, "transmat_", (k, k), names)
         return Hmm(start, transitions, self._emissions(k))
@@ -117,34 +121,47 @@ class SequenceModel(Model):
         require_memory(8 * shape[0] * shape[1], "A table of posteriors", 'algorithm="map"')
         shares = np.empty(shape)
         logs = self._passes(observed.sequences).posteriors(model, lambda part: part, shares)
-        if (impossible := _impossible_rows(logs, observed, "posteriors are NaN")) is not None:
-            shares[impossible] = np.nan
+        if logs.min() == -np.inf:
+            shares[_impossible_rows(logs, observed, "posteriors are NaN")] = np.nan
         return float(logs.sum()), observed.arranged(shares)
 
     def predict_proba(self, X: Any, lengths: Any = None) -> Any:
         """By position, the probability of each of `states_`, given the whole sequence."""
         return self.score_samples(X, lengths)[1]
 
-    def decode(self, X: Any, lengths: Any = None, algorithm: str | None = None) -> tuple[float, Any]:
+    def decode(
+        self, X: Any, lengths: Any = None, algorithm: str | None = None
+    ) -> tuple[float, Any]:
         """ln P(X, path), and the path.
 
         "viterbi" finds the likeliest path, and "map" the likeliest state at each position. A tie
         goes to the first state. An impossible sequence has no path: its states are None.
         """
+        total, path, observed = self._decode(X, lengths, algorithm or self.algorithm)
+        labels = self._state_labels
+        states = path if labels is None or are_positions(labels) else labels.take(path)
+        if total == -np.inf and path.min() < 0:
+            states = np.where(path < 0, np.array(None), states)
+        return total, observed.arranged(states)
+
+    def decode_positions(self, X: Any, lengths: Any = None) -> tuple[float, Array]:
+        """As `decode`, but end to end, and with each state's position in `states_`, or −1."""
+        return self._decode(X, lengths, self.algorithm)[:2]
+
+    def _decode(self, X: Any, lengths: Any, algorithm: str) -> tuple[float, Array, Observed]:
         model, observed = self.probabilities(), self._read(X, lengths)
-        if not ALGORITHMS.accepts(algorithm := algorithm or self.algorithm):
-            raise ValueError(f"The algorithm must be {ALGORITHMS.description}, not {algorithm!r}.")
         if algorithm == "viterbi":
             logs, path = best_paths(model, observed.sequences, self._threads)
             total = float(logs.sum())
-        else:
+        elif algorithm == "map":
             path = np.empty(len(observed.sequences.values), np.int64)
             logs = self._passes(observed.sequences).posteriors(model, settle_ties, path)
             total = path_log(model, observed.sequences, path)
-        states = path if self._state_labels is None else self._state_labels.take(path)
-        if (impossible := _impossible_rows(logs, observed, "states are None")) is not None:
-            states = np.where(impossible, np.array(None), states)
-        return total, observed.arranged(states)
+        else:
+            raise ValueError(f"The algorithm must be {ALGORITHMS.description}, not {algorithm!r}.")
+        if total == -np.inf and logs.min() == -np.inf:
+            path[_impossible_rows(logs, observed, "states are None")] = -1
+        return total, path, observed
 
     def predict(self, X: Any, lengths: Any = None) -> Any:
         """The path that `decode` finds."""
@@ -205,6 +222,7 @@ class SequenceModel(Model):
         return float(penalty - 2 * self._passes(sequences).log_likelihoods(model).sum())
 
     def saved_facts(self) -> Facts:
+        self.check_parameters()
         states = None if self._state_labels is None else labels_to_plain(self._state_labels)
         return {"states": states, "sequence": self.sequence_name_}
 
@@ -219,9 +237,7 @@ class SequenceModel(Model):
         self.probabilities()
 
 
-def _impossible_rows(logs: Array, observed: Observed, outcome: str) -> Array | None:
-    if logs.min() > -np.inf:
-        return None
+def _impossible_rows(logs: Array, observed: Observed, outcome: str) -> Array:
     numbers = (np.flatnonzero(logs == -np.inf) + 1).tolist()
     warn(f"No path of this model can give sequence {listed(numbers)}, so its {outcome}.")
     return (logs == -np.inf).repeat(np.diff(observed.sequences.bounds))

@@ -1,7 +1,7 @@
 """The names of states and symbols, and the codes that stand for them."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -19,7 +19,9 @@ _LABEL_TYPES = str, int, float, np.integer, np.floating, np.bool_
 
 def _check_types(labels: Sequence[Any], what: str) -> None:
     if odd := [label for label in labels if not isinstance(label, _LABEL_TYPES)]:
-        raise ValueError(f"The {what} must be text, whole numbers or booleans, not {listed(odd, 2)}.")
+        raise ValueError(
+            f"The {what} must be text, whole numbers or booleans, not {listed(odd, 2)}."
+        )
 
 
 def as_labels(given: Any, what: str) -> Array:
@@ -29,6 +31,10 @@ def as_labels(given: Any, what: str) -> Array:
     if not labels or len(set(map(label_text, labels))) < len(labels):
         raise ValueError(f"The {what} must have names that differ, not {listed(labels, 8)}.")
     return np.array(labels, object if any(isinstance(label, str) for label in labels) else None)
+
+
+def are_positions(labels: Array) -> bool:
+    return labels.dtype.kind in "iu" and bool((labels == np.arange(len(labels))).all())
 
 
 def read_labels(column: Any, what: str) -> RawColumn:
@@ -68,8 +74,12 @@ class Alphabet:
 
     def __init__(self, labels: Array) -> None:
         self.labels = labels
-        is_whole = labels.dtype.kind in "iu"
-        self._is_numbered = is_whole and bool((labels == np.arange(len(labels))).all())
+        self._is_numbered = are_positions(labels)
+
+    @staticmethod
+    @lru_cache(maxsize=8)
+    def numbered(size: int) -> "Alphabet":
+        return Alphabet(frozen(np.arange(size)))
 
     @classmethod
     def learn(cls, raw: RawColumn, n_symbols: int | None) -> tuple["Alphabet", Array]:
@@ -77,13 +87,13 @@ class Alphabet:
         if raw.labels is None:
             low, high = np.fmin.reduce(raw.values), np.fmax.reduce(raw.values)
             if low >= 0 and high < (n_symbols or max(_MOST_NUMBERED, len(raw.values))):
-                alphabet = cls(np.arange(n_symbols or int(high) + 1))
+                alphabet = cls.numbered(n_symbols or int(high) + 1)
                 return alphabet, alphabet.encode(raw)
         labels, codes = sorted_labels(raw, "symbols")
-        if n_symbols not in (None, len(labels)):
+        if n_symbols is not None and n_symbols != len(labels):
             raise ValueError(
                 f"n_features is {n_symbols:,}, but the symbols are {listed(labels.tolist())}. "
-                f"There must be that many, or they must be numbers from 0 to {n_symbols - 1:,}."  # type: ignore[operator]
+                f"There must be that many, or they must be numbers from 0 to {n_symbols - 1:,}."
             )
         return cls(labels), frozen(np.where(codes < 0, len(labels), codes), np.int64)
 

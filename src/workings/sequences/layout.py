@@ -32,10 +32,14 @@ class Parts(NamedTuple):
     def observed(self, values: Array, sizes: list[int], lengths: Any) -> Observed:
         if self.is_nested and lengths is not None:
             raise ValueError("X is a list of sequences already, so leave out `lengths`.")
-        if lengths is None and len(sizes) == 1:
+        if len(sizes) == 1 and (lengths is None or _is_only(lengths, len(values))):
             return Observed(Sequences.single(values), self.is_nested)
         bounds = _bounds(sizes if lengths is None else lengths, len(values))
         return Observed(Sequences(values, bounds), self.is_nested)
+
+
+def _is_only(lengths: Any, n_rows: int) -> bool:
+    return isinstance(lengths, list) and list(map(type, lengths)) == [int] and lengths[0] == n_rows
 
 
 def _bounds(lengths: Any, n_rows: int) -> Array:
@@ -92,7 +96,11 @@ def _one_column(item: Any, name: str | None) -> Any:
         if not (is_many(item[0]) or isinstance(item[0], Mapping)):
             return item
     elif len(getattr(item, "shape", ())) == 1 and len(item):
-        return item.astype(object).filled(np.nan) if np.ma.isMaskedArray(item) else item
+        return (
+            np.ma.filled(item.astype(object), np.nan)
+            if isinstance(item, np.ma.MaskedArray)
+            else item
+        )
     source = open_source(item)
     if name is not None and source.names is not None:
         if name not in source.names:
@@ -113,7 +121,8 @@ def label_column(X: Any, lengths: Any, name: str | None = None) -> tuple[Any, li
     """
     parts = _split(X)
     if parts.is_nested and all(
-        len(item) == 1 and (lengths is not None or isinstance(next(iter(item)), numbers.Real | None))
+        len(item) == 1
+        and (lengths is not None or isinstance(next(iter(item)), numbers.Real | None))
         for item in parts.items
     ):
         parts = Parts([parts.items], False)

@@ -1,6 +1,5 @@
 """Fitting a hidden Markov model: by Baum-Welch, or by counting if the states are known."""
 
-import math
 from abc import abstractmethod
 from collections.abc import Callable
 from typing import Any, ClassVar, NamedTuple, Self
@@ -18,39 +17,13 @@ from workings.engines.threads import parallel_map
 from workings.notices import counted, listed, report_progress
 from workings.sequences import written
 from workings.sequences.counting import Counted, Counts, starts_and_moves
-from workings.sequences.inference import ALGORITHMS, SequenceModel
+from workings.sequences.inference import SequenceModel
 from workings.sequences.labels import as_labels, read_labels, sorted_labels
 from workings.sequences.layout import label_column
 from workings.steps.working import Working
 
-PRIOR = rules.Rule(
-    "a number from 0 up, or an array of them",
-    lambda v: rules.NOT_NEGATIVE.accepts(v) or (rules.ARRAY.accepts(v) and np.all(np.array(v) >= 0)),
-)
 _ONLY_FOR_BAUM_WELCH = "n_iter", "tol", "n_init", "params", "init_params"
 _BYTES_PER_PROBABILITY = 96
-
-
-def shared_rules(letters: str) -> dict[str, rules.Rule]:
-    some = rules.Rule(
-        f"some of the letters {letters!r}", lambda v: isinstance(v, str) and set(v) <= set(letters)
-    )
-    return {
-        "n_components": rules.whole(1),
-        "startprob_prior": PRIOR,
-        "transmat_prior": PRIOR,
-        "alpha": rules.NONE | rules.NOT_NEGATIVE,
-        "algorithm": ALGORITHMS,
-        "random_state": rules.RANDOM_STATE,
-        "n_iter": rules.whole(1),
-        "n_init": rules.whole(1),
-        "tol": rules.number(-math.inf),
-        "verbose": rules.FLAG | rules.whole(0),
-        "params": some,
-        "init_params": some,
-        "implementation": rules.one_of("scaling", "log"),
-        "n_jobs": rules.N_JOBS,
-    }
 
 
 class Monitor(NamedTuple):
@@ -63,7 +36,8 @@ class Monitor(NamedTuple):
 class Learner(NamedTuple):
     """How one kind of emission is learned from one set of sequences."""
 
-    first: Callable[[np.random.Generator, int], Emissions]  # For each attempt, from 0.
+    # Transitions and emissions to start from, for each attempt from 0.
+    first: Callable[[np.random.Generator, int], tuple[Array, Emissions]]
     improve: Callable[[Any, Tallies], Emissions]
 
 
@@ -78,6 +52,11 @@ class HiddenMarkovModel(SequenceModel):
     params: str
     init_params: str
 
+    @property
+    @abstractmethod
+    def _n_features(self) -> int:
+        """How many symbols or columns there are."""
+
     @abstractmethod
     def _read_for_fit(self, X: Any, lengths: Any, kept: str) -> Sequences:
         """Also learn the symbols or columns, unless the `kept` parameters depend on them."""
@@ -90,10 +69,6 @@ class HiddenMarkovModel(SequenceModel):
 
     @abstractmethod
     def _keep_emissions(self, emissions: Any) -> None: ...
-
-    @abstractmethod
-    def _first_transitions(self, n_states: int, random: np.random.Generator, attempt: int) -> Array:
-        """Where Baum-Welch starts."""
 
     @classmethod
     def _with_chain(cls, start: Any, transitions: Any, states: Any, **parameters: Any) -> Self:
@@ -139,7 +114,7 @@ class HiddenMarkovModel(SequenceModel):
             kept = "".join(letter for letter in has if letter not in self.init_params)
             sequences = self._read_for_fit(X, lengths, kept)
             for stale in ("monitor_", "file_habits_", "sequence_name_"):
-                vars(self).pop(stale, None)
+                self.__dict__.pop(stale, None)
             record: Counted | Climb = (
                 self._baum_welch(sequences, kept)
                 if states is None
@@ -158,14 +133,14 @@ class HiddenMarkovModel(SequenceModel):
                 )
 
     def _prior(self, name: str, shape: tuple[int, ...]) -> Array:
-        try:
-            np.broadcast_to(prior := np.asarray(getattr(self, name), float), shape)
-        except ValueError:
-            raise ValueError(f"{name} must be one number, or have shape {shape}.") from None
+        prior = np.asarray(getattr(self, name), float)
+        pairs = zip(prior.shape[::-1], shape[::-1], strict=False)
+        if prior.ndim > len(shape) or any(own not in (1, wanted) for own, wanted in pairs):
+            raise ValueError(f"{name} must be one number, or have shape {shape}.")
         return prior
 
     def _chain_priors(self, k: int) -> tuple[Array, Array]:
-        cells = k * (k + len(self._feature_names()))
+        cells = k * (k + self._n_features)
         require_memory(_BYTES_PER_PROBABILITY * cells, f"A model of {k:,} states", "fewer")
         return self._prior("startprob_prior", (k,)), self._prior("transmat_prior", (k, k))
 
@@ -180,7 +155,8 @@ class HiddenMarkovModel(SequenceModel):
         labels, path = sorted_labels(read_labels(column, "states"), "states")
         if self.n_components not in (1, k := len(labels)):
             raise ValueError(
-                f"n_components is {self.n_components}, but the states are {listed(labels.tolist())}."
+                f"n_components is {self.n_components}, but the states are "
+                f"{listed(labels.tolist())}."
             )
         self._state_labels, priors = labels, self._chain_priors(k)
         totals = np.bincount(path[path >= 0], minlength=k)
@@ -213,18 +189,19 @@ class HiddenMarkovModel(SequenceModel):
             return Hmm(start, transitions, learner.improve(emissions, expected.tallies))
 
         def run(attempt: int) -> Climb:
-            random = np.random.default_rng(seeds[attempt])
+            moves, emissions = learner.first(np.random.default_rng(seeds[attempt]), attempt)
             start = self.startprob_ if "s" in kept else np.full(k, 1 / k)
-            moves = self.transmat_ if "t" in kept else self._first_transitions(k, random, attempt)
+            moves = self.transmat_ if "t" in kept else moves
             first = Hmm(
                 written.distributions(start, "startprob_", (k,)),
                 written.distributions(moves, "transmat_", (k, k), self._state_labels),
-                learner.first(random, attempt),
+                emissions,
             )
 
             def report(history: list[float]) -> None:
-                step = f"start {attempt + 1}, step {len(history)}"
-                report_progress(f"{step}: log-likelihood {history[-1]:.4f}", self.verbose)
+                if self.verbose or len(history) % 10 == 0:
+                    step = f"start {attempt + 1}, step {len(history)}"
+                    report_progress(f"{step}: log-likelihood {history[-1]:.4f}", self.verbose)
 
             return climb(first, passes, maximise, (self.n_iter, self.tol), report)
 

@@ -33,7 +33,9 @@ def figure(value: float) -> Number:
     """To five significant figures, since a trellis spans many powers of ten."""
     if not np.isfinite(value) or abs(value) >= 10**_FIGURES:
         return Number(float(value))
-    return Number(float(value), symbol=f"{value + 0.0:.{_FIGURES}g}".replace("-", "−", int(value < 0)))
+    return Number(
+        float(value), symbol=f"{value + 0.0:.{_FIGURES}g}".replace("-", "−", int(value < 0))
+    )
 
 
 def at(letter: str, position: int, *states: str) -> str:

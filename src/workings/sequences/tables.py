@@ -14,6 +14,7 @@ from workings.steps.expressions import Number
 from workings.steps.figures import Axis, Figure, Heat
 
 MOST_STATES, MOST_COLUMNS = 16, 12
+_AS_GOOD_AS_ZERO = 1e-12
 _LIKELIEST_SYMBOLS, _MOST_SHADED = 4, 40
 
 
@@ -24,11 +25,16 @@ def by_state(corner: str, names: Names, columns: Sequence[str], values: Array) -
     return [Table([corner, *columns], rows), *left_out(len(values), len(states), "states")]
 
 
+def _rounded(value: float) -> Number:
+    is_small = _AS_GOOD_AS_ZERO < value < 5e-5
+    return Number(value, symbol=f"{value:.0e}" if is_small else f"{round(value, 4):.10g}")
+
+
 def rounded(corner: str, rows: Sequence[str], columns: Sequence[str], values: Array) -> list[Block]:
     """Probabilities or counts, to four decimals."""
     n_rows, n_columns = min(len(rows), MOST_STATES), min(len(columns), MOST_STATES)
     cells: list[list[Cell]] = [
-        [name, *(Number(value, symbol=f"{round(value, 4):.10g}") for value in row)]
+        [name, *(_rounded(value) for value in row)]
         for name, row in zip(rows, values[:n_rows, :n_columns].tolist(), strict=False)
     ]
     return [
@@ -46,7 +52,9 @@ def _symbol_blocks(table: Array, names: Names) -> list[Block]:
         top = np.argsort(-row, kind="stable")[:_LIKELIEST_SYMBOLS]
         return ", ".join(f"{names.features[symbol]} {row[symbol]:.2g}" for symbol in top)
 
-    rows = [[name, likeliest(row)] for name, row in zip(names.states, table[:MOST_STATES], strict=False)]
+    rows = [
+        [name, likeliest(row)] for name, row in zip(names.states, table[:MOST_STATES], strict=False)
+    ]
     return [
         Table(["state", f"likeliest of the {table.shape[1]:,} symbols"], rows),
         *left_out(len(table), len(rows), "states"),
@@ -82,4 +90,6 @@ def transition_figure(model: Hmm, names: Names) -> Figure:
     states, shown = names.states[:_MOST_SHADED], model.transitions[:_MOST_SHADED, :_MOST_SHADED]
     texts = [[f"{value:.2f}" for value in row] for row in shown] if len(shown) <= 8 else None
     caption = f"The first {len(states)} states." * (len(states) < len(names.states))
-    return Figure("Transitions", [Heat(shown, texts)], Axis("to", states), Axis("from", states), caption)
+    return Figure(
+        "Transitions", [Heat(shown, texts)], Axis("to", states), Axis("from", states), caption
+    )

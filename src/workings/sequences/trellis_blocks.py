@@ -11,7 +11,7 @@ from workings.sequences.tables import MOST_STATES, by_state
 from workings.steps.blocks import Block, Cell, Formula, Table, Text, largest
 from workings.steps.expressions import PI, Number, call, chain
 
-MOST_POSITIONS = 12
+MOST_POSITIONS, _POSITIONS_IF_LONGER = 12, 4
 _LEADERS = 3  # With many states, so many are worked out at each position.
 _WIDEST_LOG = 600
 
@@ -32,9 +32,12 @@ class Stretch:
     @classmethod
     def longest(cls, model: Hmm, names: Names, values: Array, at_end: bool) -> "Stretch | None":
         """As much of the start, or the end, as is worth showing and fits in a double."""
-        for length in range(min(len(values), MOST_POSITIONS), 0, -1):
+        most = len(values) if len(values) <= MOST_POSITIONS else _POSITIONS_IF_LONGER
+        for length in range(most, 0, -1):
             offset = len(values) - length if at_end else 0
-            if (stretch := cls(model, names, values[offset : offset + length], offset)).is_printable:
+            if (
+                stretch := cls(model, names, values[offset : offset + length], offset)
+            ).is_printable:
                 return stretch
         return None
 
@@ -102,7 +105,10 @@ class Stretch:
             )
             for other in largest(offers, MOST_TERMS if len(offers) <= MOST_TERMS else _LEADERS)
         ]
-        product, result = figure(offers[winner]) * figure(self.b[place, state]), self.delta[place, state]
+        product, result = (
+            figure(offers[winner]) * figure(self.b[place, state]),
+            self.delta[place, state],
+        )
         return [*blocks, Formula(self.label("δ", place, state), product, figure(result))]
 
     def viterbi(self) -> list[Block]:
@@ -122,7 +128,10 @@ class Stretch:
     def _pointers(self, state: int) -> list[Cell]:
         pairs = zip(self.logs.pointers[:-1, state], self.logs.deltas[1:, state], strict=True)
         states = self.names.states
-        return [states[state], *(states[best] if log > -np.inf else "no path" for best, log in pairs)]
+        return [
+            states[state],
+            *(states[best] if log > -np.inf else "no path" for best, log in pairs),
+        ]
 
 
 def conventions(model: Hmm) -> list[str]:

@@ -26,7 +26,9 @@ def _path_text(names: Names, path: Array) -> str:
 
 def _logged(label: str, value: float, whole: float | None) -> Formula:
     """With the number that it is the log of, if the working has shown that."""
-    return Formula(label, figure(value) if whole is None else call("ln", figure(whole)), figure(value))
+    return Formula(
+        label, figure(value) if whole is None else call("ln", figure(whole)), figure(value)
+    )
 
 
 def _forward(head: Stretch | None, length: int, log_likelihood: float) -> Step:
@@ -67,13 +69,17 @@ def _posteriors(model: Hmm, names: Names, passes: Passes, head: Stretch | None) 
     values = passes.sequences.values
     shares = passes.first_posteriors(model, MOST_POSITIONS)
     blocks: list[Block] = [
-        Text("γₜ(i) = αₜ(i)·βₜ(i)/P(sequence) is the probability of state i at t, given everything.")
+        Text(
+            "γₜ(i) = αₜ(i)·βₜ(i)/P(sequence) is the probability of state i at t, given everything."
+        )
     ]
     if head is not None and len(head.values) == len(values):
         blocks += [
             Formula(
                 head.label("γ", place, state),
-                figure(head.alpha[place, state]) * figure(head.beta[place, state]) / figure(head.likelihood),
+                figure(head.alpha[place, state])
+                * figure(head.beta[place, state])
+                / figure(head.likelihood),
                 figure(shares[place, state]),
             )
             for place, row in enumerate(shares)
@@ -81,7 +87,9 @@ def _posteriors(model: Hmm, names: Names, passes: Passes, head: Stretch | None) 
             if row[state] > 0 or head.alpha[place, state] == 0
         ]
     headings = names.headings(values[: len(shares)])
-    blocks += by_state("γ", names, headings, shares.T) + left_out(len(values), len(shares), "positions")
+    blocks += by_state("γ", names, headings, shares.T) + left_out(
+        len(values), len(shares), "positions"
+    )
     path = _path_text(names, settle_ties(shares)) + " → …" * (len(values) > len(shares))
     return Step("Posteriors", [*blocks, Text(f"The likeliest state at each position: {path}")])
 
@@ -120,7 +128,9 @@ def sequence_working(model: Hmm, names: Names, passes: Passes, algorithm: str) -
     steps = [Step("The model", model_blocks(model, names))]
     if head is not None:
         densities = head.densities() if isinstance(model.emissions, Normals) else []
-        steps.append(Step("Each state's chance of each observation", densities + head.table("b", head.b)))
+        steps.append(
+            Step("Each state's chance of each observation", densities + head.table("b", head.b))
+        )
     steps += [_forward(head, len(values), log_likelihood), _backward(tail, len(values))]
     paths = [_viterbi(model, names, passes, head)]
     if log_likelihood > -np.inf:

@@ -27,13 +27,12 @@ def distributions(given: Any, what: str, shape: tuple[int, ...], names: Any = No
         raise ValueError(f"{what} must have shape {shape}, not {array.shape}.")
     if not array.min() >= 0:
         raise ValueError(f"{what} must be probabilities, not {array.min():g}.")
-    errors = abs(array.sum(axis=-1) - 1)
-    if not errors.max() <= _SLACK:
-        row = int(errors.argmax())
+    totals = np.add.reduce(array, -1, keepdims=True).ravel().tolist()
+    if min(totals) < 1 - _SLACK or max(totals) > 1 + _SLACK:
+        row = int(np.argmax(abs(np.subtract(totals, 1))))
         name = row if names is None or len(names) != len(array) else names.tolist()[row]
         where = f" for state {name!r}" * (array.ndim > 1)
-        total = np.atleast_2d(array)[row].sum()
-        raise ValueError(f"{what}{where} must add up to 1, not {total:.6g}.")
+        raise ValueError(f"{what}{where} must add up to 1, not {totals[row]:.6g}.")
     return array
 
 

@@ -23,15 +23,16 @@ class Climb(NamedTuple):
     has_converged: bool
 
 
-def with_prior(counts: Array, prior: Array | float) -> Array:
+def with_prior(counts: Array, prior: Array) -> Array:
     """The counts whose shares are the mode of the posterior, under a Dirichlet prior."""
-    return np.maximum(counts + (prior - 1), 0)
+    is_flat = prior.ndim == 0 and prior.item() == 1
+    return counts if is_flat else np.maximum(counts + (prior - 1), 0)
 
 
 def normalised(counts: Array, otherwise: Array | float) -> Array:
     """Each row as shares of its total. A row with no counts is taken from `otherwise`."""
-    totals = counts.sum(axis=-1, keepdims=True)
-    if totals.all():
+    totals = np.add.reduce(counts, -1, keepdims=True)
+    if np.count_nonzero(totals) == totals.size:
         return counts / totals
     return np.where(totals > 0, counts / np.where(totals > 0, totals, 1), otherwise)
 

@@ -98,6 +98,8 @@ Batch = list[Segment]
 
 def batches(bounds: Array, most_rows: int) -> list[Batch]:
     """Independent tasks: one segment of whole sequences, or all the segments of a long one."""
+    if (n_rows := int(bounds[-1])) <= most_rows:
+        return [[Segment(slice(0, n_rows), bounds, False, False)]]
     found, first = [], 0
     while first < len(bounds) - 1:
         start = int(bounds[first])
@@ -107,7 +109,9 @@ def batches(bounds: Array, most_rows: int) -> list[Batch]:
             found.append([Segment(rows, bounds[first : stop + 1] - start, False, False)])
         else:
             parts = spans(rows.stop - start, most_rows)
-            found.append([Segment.within(slice(start + p.start, start + p.stop), rows) for p in parts])
+            found.append(
+                [Segment.within(slice(start + p.start, start + p.stop), rows) for p in parts]
+            )
         first = stop
     return found
 

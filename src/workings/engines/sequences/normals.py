@@ -16,7 +16,16 @@ from workings.engines.compiling import Array, frozen, inline, kernel, vectorised
 from workings.engines.elementary import exp
 from workings.engines.instructions import element, fma, set_element
 from workings.engines.sequences.chain import CELLS_PER_SEGMENT, Evidence, Tallies
-from workings.engines.simd import LANES, lane_of, load, load_up_to, padded, splat, store, where_greater
+from workings.engines.simd import (
+    LANES,
+    lane_of,
+    load,
+    load_up_to,
+    padded,
+    splat,
+    store,
+    where_greater,
+)
 
 _LEAST_LOG = -1e300  # A wild value is very unlikely, but never impossible.
 _POSITIONS = frozen(np.arange(CELLS_PER_SEGMENT // LANES))
@@ -103,7 +112,8 @@ class Normals:
         terms = np.zeros((3, n_columns, padded(n_states)))
         terms[2] = -np.inf  # So that the padding is never a peak.
         log_scales = (np.log(variances) + LOG_TWO_PI) / -2
-        terms[:, :, :n_states] = self.means.T, (2 * variances) ** -0.5, log_scales
+        terms[0, :, :n_states], terms[1, :, :n_states] = self.means.T, np.sqrt(0.5 / variances)
+        terms[2, :, :n_states] = log_scales
         return terms
 
     @cached_property
@@ -132,7 +142,8 @@ class Normals:
         if self.is_diagonal:
             moments = np.empty_like(self._terms)
             _moments(values, self._terms[0], shares, moments)
-            return tuple(moments[:, :, :n_states].swapaxes(1, 2))
+            by_state = moments[:, :, :n_states].mT
+            return by_state[0], by_state[1], by_state[2]
         found = gather(_as_rows(values), None, self._components, 1, shares.__getitem__)[0]
         upper = np.triu(found.squares[:, :, :n_columns])
         masses = found.masses[:, None].repeat(n_columns, axis=1)

@@ -4,7 +4,9 @@ A long sequence is never held whole. The forward pass keeps α only where a segm
 backward pass works each segment out again from there.
 """
 
+from collections import deque
 from collections.abc import Callable
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +16,7 @@ from workings.engines.sequences import logarithmic, pairs, scaled
 from workings.engines.sequences.chain import (
     Batch,
     Chain,
+    Evidence,
     Hmm,
     Segment,
     Sequences,
@@ -22,6 +25,8 @@ from workings.engines.sequences.chain import (
     longest,
 )
 from workings.engines.threads import parallel_reduce, stop_if_cancelled
+
+_SEGMENTS_KEPT = 16  # The evidence for so many is not worked out twice.
 
 # Given some rows and their shares γ, in a buffer that will be reused. What it returns is summed.
 Keep = Callable[[slice, Array], Tallies]
@@ -60,25 +65,28 @@ class Sweep:
         if n_states == 2 and not in_logs:
             self._kernels, width = pairs, 2
         # As one block, the allocator hands the same pages to the next batch.
-        alphas, pulls, shares, betas = np.empty((4, n_rows + 1, width))
-        self.room = scaled.Room(alphas, np.empty(n_rows), betas, pulls)
-        self._shares = shares.ravel()[: n_rows * n_states].reshape(n_rows, n_states)
+        block = np.empty((4, n_rows + 1, width))
+        self.room = scaled.Room(block[0], np.empty(n_rows), block[1], block[2])
+        self._shares = np.ndarray((n_rows, n_states), buffer=block[3])
         self._checkpoints: list[Array] = []
+        self._recent: deque[Evidence] = deque(maxlen=_SEGMENTS_KEPT)
 
-    def _forward_through(self, segment: Segment) -> Array:
+    def _forward_through(self, segment: Segment, known: Evidence | None = None) -> Array:
         stop_if_cancelled()
-        self.evidence = self._model.emissions.evidence(self._values[segment.rows], self._in_logs)
+        values = self._values[segment.rows]
+        self.evidence = known or self._model.emissions.evidence(values, self._in_logs)
         (table, codes, peaks), logs = self.evidence, np.empty(len(segment.bounds) - 1)
         if not self._kernels.forward(
             self._chain, table, codes, segment.bounds, segment.is_resumed, self.room, logs
         ):
             raise _LostStateError
-        return logs + segment.total(peaks)
+        return logs if peaks is None else logs + segment.total(peaks)
 
     def forward(self) -> Array:
         """Each sequence's log-likelihood."""
         alphas, logs = self.room.alphas, self._forward_through(self._batch[0])
-        for before, segment in zip(self._batch, self._batch[1:], strict=False):
+        for before, segment in pairwise(self._batch):
+            self._recent.append(self.evidence)
             alphas[0] = alphas[before.bounds[-1]]
             self._checkpoints.append(alphas[0].copy())
             logs += self._forward_through(segment)
@@ -86,21 +94,22 @@ class Sweep:
 
     def backward(self, keep: Keep, count: bool) -> Tallies:
         """After `forward`. With `count`, the expected starts and moves come before the tallies."""
-        room, totals = self.room, Tallies()
+        room = self.room
+        totals: Tallies = ()
         for place, segment in reversed(list(enumerate(self._batch))):
             shares = self._shares[: segment.bounds[-1]]
             if segment.is_continued:
                 room.pulls[len(shares)] = room.pulls[0]
                 room.alphas[0] = self._checkpoints[place - 1]
-                self._forward_through(segment)
+                self._forward_through(segment, self._recent.pop() if self._recent else None)
             moves = np.zeros(self._chain.onward.shape if count else (0, 0))
             given = *self.evidence[:2], segment.bounds, segment.is_continued
             if not self._kernels.backward(self._chain, *given, room, shares, moves):
                 raise _LostStateError
             found = keep(segment.rows, shares)
             if count:
-                starts = shares.take(segment.bounds[:-1], 0).sum(axis=0) * (not segment.is_resumed)
-                found = starts, moves, *found
+                firsts = segment.bounds[int(segment.is_resumed) : -1]
+                found = np.add.reduce(shares.take(firsts, 0)), moves, *found
             totals = added(totals, found)
         return totals
 
@@ -110,9 +119,12 @@ class Passes:
 
     def __init__(self, sequences: Sequences, in_logs: bool, n_jobs: int | None) -> None:
         self.sequences, self._in_logs, self._n_jobs = sequences, in_logs, n_jobs
+        self._batches: list[Batch] = []
 
     def _run(self, model: Hmm, keep: Keep | None, count: bool) -> tuple[Array, Tallies]:
-        usual, logs, totals = Chain.of(model, self._in_logs), list[Array](), Tallies()
+        usual = Chain.of(model, self._in_logs)
+        totals: Tallies = ()
+        logs: list[Array] = []
 
         def attempt(batch: Batch, chain: Chain, in_logs: bool) -> tuple[Array, Tallies]:
             sweep = Sweep(model, chain, self.sequences.values, batch, in_logs)
@@ -134,8 +146,12 @@ class Passes:
             logs.append(result[0])
             totals = added(totals, result[1])
 
-        tasks = batches(self.sequences.bounds, model.emissions.segment_length())
-        parallel_reduce(work, tasks, collect, self._n_jobs)
+        self._batches = self._batches or batches(
+            self.sequences.bounds, model.emissions.segment_length()
+        )
+        if len(self._batches) == 1:
+            return work(self._batches[0])
+        parallel_reduce(work, self._batches, collect, self._n_jobs)
         return np.concatenate(logs), totals
 
     def log_likelihoods(self, model: Hmm) -> Array:

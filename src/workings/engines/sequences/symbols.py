@@ -33,7 +33,9 @@ class Symbols:
         if 2 * len(values) < n_symbols:  # A sentence need not pay for the whole vocabulary.
             table = self.probabilities.take(values, axis=1, mode="clip").T
             table[values == n_symbols] = 1.0
-            return Evidence(frozen(log(table) if in_logs else table), frozen(np.arange(len(values))))
+            return Evidence(
+                frozen(log(table) if in_logs else table), frozen(np.arange(len(values)))
+            )
         if in_logs not in self._tables:
             table = np.ones((n_symbols + 1, n_states))
             table[:-1] = self.probabilities.T

@@ -4,7 +4,16 @@ import numpy as np
 
 from workings.engines.compiling import Array
 from workings.engines.sequences import deltas, pairs
-from workings.engines.sequences.chain import Batch, Chain, Hmm, Segment, Sequences, batches, log, longest
+from workings.engines.sequences.chain import (
+    Batch,
+    Chain,
+    Hmm,
+    Segment,
+    Sequences,
+    batches,
+    log,
+    longest,
+)
 from workings.engines.threads import parallel_map, spans, stop_if_cancelled
 
 _TAILS_PER_SEGMENT = 32
@@ -22,8 +31,12 @@ class _Decoder:
         stop_if_cancelled()
         table, codes, peaks = self._model.emissions.evidence(self._values[segment.rows], True)
         bounds, logs = segment.bounds, np.empty(len(segment.bounds) - 1)
-        self._kernels.fill_deltas(self._chain, table, codes, bounds, segment.is_resumed, self._deltas)
-        self._kernels.trace(self._chain, self._deltas, bounds, after, self._path[segment.rows], logs)
+        self._kernels.fill_deltas(
+            self._chain, table, codes, bounds, segment.is_resumed, self._deltas
+        )
+        self._kernels.trace(
+            self._chain, self._deltas, bounds, after, self._path[segment.rows], logs
+        )
         return logs, segment.total(peaks)
 
     def _correct(self, rows: slice, before: Array) -> bool:
@@ -38,6 +51,8 @@ class _Decoder:
 
         Paths soon merge going back, so it is nearly always enough to correct a short tail.
         """
+        if len(self._batch) == 1:
+            return np.add(*self._solve(self._batch[0], self._end))
         guessed, peaks = [], np.zeros(1)
         for segment in self._batch:
             logs, more = self._solve(segment, self._end)
