@@ -25,7 +25,7 @@ from workings.table.encoded import Encoded, Origin
 from workings.table.encoding import learn_table
 from workings.table.schema import Schema
 from workings.table.target import Task
-from workings.table.training import TrainingData, supervised
+from workings.table.training import TrainingData, Unlabelled, comparable, supervised
 
 _NOT_A_TABLE = Schema(1)
 _SECONDS_WORTH_THREADS = 0.002
@@ -87,6 +87,9 @@ class Trial:
             time=plan.time,
             repeats=plan.repeats,
         )
+        self._given_positions = data.given_positions
+        units = plan.groups if plan.time is None else plan.time
+        self._units = None if units is None or data.unlabelled is None else comparable(units)
 
     @classmethod
     def of(cls, model: Any, X: Any, y: Any, plan: Plan) -> "Trial":
@@ -99,7 +102,8 @@ class Trial:
     def within(self, rows: Array) -> "Trial":
         """The same kind of trial on only some rows, to choose something without seeing the rest."""
         plan, units, inner = self.plan, self.folds.units, copy.copy(self)
-        inner.data = self.data.take(rows)
+        inner.data = self.data.take(rows, self._unlabelled_for(rows))
+        inner._given_positions = self._given_positions[rows]
         own = None if units is None else units[rows]
         inner.folds = make_folds(
             inner.data,
@@ -110,6 +114,21 @@ class Trial:
             time=None if plan.time is None else own,
         )
         return inner
+
+    def _unlabelled_for(self, train: Array) -> Unlabelled | None:
+        """Those that are not later than these rows, nor in a group that is held out from them."""
+        if (rest := self.data.unlabelled) is None or SPLITS.accepts(self.plan.cv):
+            return None
+        if self._units is None:
+            return rest
+        own, labelled = self._units[rest.rows], self._units[self._given_positions]
+        if self.plan.time is not None:
+            return rest.only(own <= labelled[train].max())
+        return rest.only((own == own) & ~np.isin(own, np.setdiff1d(labelled, labelled[train])))
+
+    def training(self, rows: Array) -> TrainingData:
+        """What a model may learn from, if it is to be tested on the other labelled rows."""
+        return self.data.fold(rows, self._unlabelled_for(rows))
 
     def measured(self, answers: Answers) -> Metrics:
         target, rows = self.data.target, answers.rows
@@ -145,7 +164,7 @@ class Trial:
     def try_split(self, model: Any, split: Split, score_training: bool = False) -> Outcome:
         data, started = self.data, time.perf_counter()
         with collecting_unconverged() as said:
-            member = fitted(model, data.fold(split.train), self.plan.random_state)
+            member = fitted(model, self.training(split.train), self.plan.random_state)
         seconds = time.perf_counter() - started
         test = Answers.of(member, data.table, split.test, data.target.classes)
         score = self._scorer_score(unwrapped(member), split.test)

@@ -1,20 +1,39 @@
 """A table, its target and its weights, ready to be learned from."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from workings.engines.compiling import Array
-from workings.table.encoded import Encoded
-from workings.table.target import Target, Task, read_target, read_weights
+from workings.table.columns import read_column
+from workings.table.encoded import Encoded, Origin
+from workings.table.target import Target, Task, one_column, read_target, read_weights
 
 ALL_ROWS = np.array(["all"], object)  # The one class of a table with no target.
 
 
+class Unlabelled(NamedTuple):
+    """Rows with a positive weight and no target. Nothing is copied until a model asks for them."""
+
+    given: Encoded  # Every row of the user's table.
+    rows: Array  # Which of those these are.
+    weights: Array | None  # Of every row of the user's table.
+
+    def only(self, is_wanted: Array) -> "Unlabelled | None":
+        return self._replace(rows=self.rows[is_wanted]) if is_wanted.any() else None
+
+
+def comparable(column: Any) -> Array:
+    """Groups or times as numbers, with NaN for a missing one."""
+    raw = read_column(one_column(column))
+    return raw.values if raw.labels is None else np.where(raw.values < 0, np.nan, raw.values)
+
+
 @dataclass(frozen=True)
 class TrainingData:
-    """Every row here has a label and a positive weight."""
+    """Every row of `table` has a label and a positive weight."""
 
     table: Encoded
     target: Target
@@ -22,6 +41,8 @@ class TrainingData:
     # Of the rows that the user gave, how many there were and, if not all, which are here.
     n_given: int
     kept: Array | None
+    # For the few models that learn from them, through `with_unlabelled`.
+    unlabelled: Unlabelled | None = None
 
     @property
     def n_rows(self) -> int:
@@ -45,19 +66,37 @@ class TrainingData:
         """As the user would count them."""
         return self.given_positions + 1
 
-    def take(self, rows: Array) -> "TrainingData":
+    def take(self, rows: Array, unlabelled: Unlabelled | None = None) -> "TrainingData":
+        table, target = self.table.take(rows), self.target.take(rows)
         weights = None if self.weights is None else self.weights[rows]
-        return TrainingData(self.table.take(rows), self.target.take(rows), weights, len(rows), None)
+        return TrainingData(table, target, weights, len(rows), None, unlabelled)
 
-    def fold(self, rows: Array) -> "TrainingData":
-        """Some rows, with no trace of the labels that only the other rows have."""
+    def fold(self, rows: Array, unlabelled: Unlabelled | None = None) -> "TrainingData":
+        """Some rows, with no trace of the labels that only the other rows have.
+
+        Only the caller knows which unlabelled rows would give nothing away about the others.
+        """
         return TrainingData(
             self.table.take(rows).without_unused_levels(),
             self.target.take(rows).without_unused_classes(),
             None if self.weights is None else self.weights[rows],
             len(rows),
             None,
+            unlabelled,
         )
+
+    def with_unlabelled(self) -> tuple[Encoded, Array | None]:
+        """These rows and then the unlabelled ones, with the levels of both, and their weights."""
+        if self.unlabelled is None:
+            return self.table, self.weights
+        given, rows, weights = self.unlabelled
+        table = _stacked(self.table.in_schema(given.schema), given.take(rows))
+        if (origin := self.table.origin) is not None and origin.rows is not None:
+            table = table.with_origin(Origin(origin.table, np.append(origin.rows, rows)))
+        if weights is not None or self.weights is not None:
+            first = np.ones(self.n_rows) if self.weights is None else self.weights
+            weights = np.append(first, np.ones(len(rows)) if weights is None else weights[rows])
+        return table.without_unused_levels(), weights
 
     def for_given_rows(self, values: Array) -> Array:
         """Values for these rows, with NaN put in for the rows that were left out."""
@@ -66,6 +105,18 @@ class TrainingData:
         spread = np.full((self.n_given, *values.shape[1:]), np.nan)
         spread[self.kept] = values
         return spread
+
+
+def _stacked(first: Encoded, second: Encoded) -> Encoded:
+    data: Any
+    if isinstance(first.data, list):
+        data = [np.append(own, second.column(at)) for at, own in enumerate(first.data)]
+    elif first.is_sparse:
+        data = sparse.vstack([first.data, second.data], "csr")
+    else:
+        data = np.vstack([first.data, second.data])
+    is_complete = first.is_complete and second.is_complete
+    return Encoded(first.schema, first.n_rows + second.n_rows, data, is_complete)
 
 
 def supervised(table: Encoded, y: Any, sample_weight: Any, task: Task | None) -> TrainingData:
@@ -95,10 +146,12 @@ def _usable_rows(table: Encoded, target: Target, sample_weight: Any) -> Training
         raise ValueError(
             f"No row has a value of the target {target.name!r}: all are missing (NaN)."
         )
+    rest = np.flatnonzero(~usable if weights is None else ~usable & (weights > 0))
     return TrainingData(
         table.take(kept).without_unused_levels(),
         target.take(kept),
         None if weights is None else weights[kept],
         table.n_rows,
         kept,
+        Unlabelled(table, rest, weights) if len(rest) else None,
     )
