@@ -9,7 +9,6 @@ from workings.base.foreign import Foreign
 from workings.base.members import predictions_of, probabilities_of
 from workings.engines.compiling import Array
 from workings.ensembles.ensemble import name_of
-from workings.table.decoding import decoded
 from workings.table.encoded import Encoded
 
 
@@ -32,10 +31,7 @@ def _own_decisions(member: Any, table: Encoded) -> Array:
     table = table.in_schema(member.schema_)
     if isinstance(member, Foreign):
         return np.asarray(member.foreign.decision_function(member.input(table)), float)
-    if hasattr(member, "decisions_encoded"):
-        return member.decisions_encoded(table)
-    is_matrix = isinstance(table.data, np.ndarray) and table.schema.names is None
-    return member.decision_function(table.data if is_matrix else decoded(table))
+    return member.decisions_encoded(table)
 
 
 def decisions_of(member: Any, table: Encoded, classes: Array) -> Array:

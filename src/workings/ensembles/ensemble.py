@@ -7,16 +7,18 @@ from typing import Any
 
 import numpy as np
 from sklearn.utils import get_tags
+from sklearn.utils.validation import has_fit_parameter
 
 from workings.base.convergence import warn_unconverged
 from workings.base.estimator import Classifier, Regressor, State, Supervised, class_positions
 from workings.base.foreign import Foreign, KeepsOrigin
-from workings.base.members import CLASSIFIER, REGRESSOR, is_ours, unwrapped
+from workings.base.members import CLASSIFIER, REGRESSOR, fitted, is_ours, unwrapped
 from workings.base.model import Model
-from workings.base.parameters import FLAG, whole
+from workings.base.parameters import FLAG, draw_seeds, whole
 from workings.engines.compiling import Array
 from workings.engines.threads import parallel_reduce, stop_if_cancelled, thread_count
 from workings.ensembles.repeats import warning_once, with_unconverged
+from workings.linear.logistic import LogisticRegression
 from workings.reasons.references import MOST_COLUMNS, References, Typical, reference_count
 from workings.table.encoded import Encoded
 from workings.table.schema import Schema
@@ -29,6 +31,25 @@ _CELLS_WORTH_THREADS = 1 << 13
 
 def name_of(member: Any) -> str:
     return type(getattr(member, "foreign", member)).__name__
+
+
+def takes_sparse(model: Any) -> bool:
+    return bool((CLASSIFIER | REGRESSOR).accepts(model) and get_tags(model).input_tags.sparse)
+
+
+def takes_weights(model: Any) -> bool:
+    return is_ours(model) or has_fit_parameter(model, "sample_weight")
+
+
+def member_seeds(random_state: Any, count: int) -> list[int]:
+    """Small enough for any library. The first do not depend on how many there are."""
+    return (draw_seeds(random_state, count) >> 33).tolist()
+
+
+def fitted_on_part(model: Any, part: TrainingData, seed: int | None) -> Any:
+    """Some rows may hold one class, which another library may refuse, and any model predicts."""
+    is_foregone = part.n_classes == 1 and not is_ours(model)
+    return fitted(LogisticRegression() if is_foregone else model, part, seed)
 
 
 def suits(member: Any, schema: Schema, classes: Array | None) -> bool:
@@ -75,8 +96,7 @@ class Ensemble(KeepsOrigin, Supervised):
 
     @property
     def _takes_sparse(self) -> bool:  # type: ignore[override]
-        is_model = (CLASSIFIER | REGRESSOR).accepts
-        return all(is_model(one) and get_tags(one).input_tags.sparse for one in self._templates)
+        return all(map(takes_sparse, self._templates))
 
     def _refuse_sparse(self, table: Encoded) -> None:
         if table.is_sparse:  # Asking the members takes longer than predicting a row.

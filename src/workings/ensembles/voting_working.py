@@ -14,6 +14,7 @@ from workings.ensembles.working import (
     fit_title,
     prediction_title,
     score_formula,
+    scored_rows,
     value_cell,
     wording_of,
 )
@@ -23,7 +24,7 @@ from workings.steps.working import Working
 from workings.table.encoded import Encoded
 from workings.table.training import TrainingData
 
-_MOST_ROWS_SCORED, _MOST_SIDE_BY_SIDE = 2000, 4
+_MOST_SIDE_BY_SIDE = 4
 
 
 def _rule(model: Any) -> str:
@@ -40,7 +41,7 @@ def of_fit(model: Any, data: TrainingData) -> Working:
         [name, name_of(member), Number(weight)]
         for name, member, weight in zip(names, model.estimators_, model.member_weights, strict=True)
     ]
-    rows = np.linspace(0, data.n_rows - 1, min(data.n_rows, _MOST_ROWS_SCORED)).astype(int)
+    rows, note = scored_rows(data)
     ballots, truth = model.ballots(data.table.take(rows)), data.target.values[rows]
     together = choices(model.average(ballots), wording)
     apart = [choices(ballot, wording) for ballot in ballots]
@@ -61,8 +62,7 @@ def of_fit(model: Any, data: TrainingData) -> Working:
         score_formula(name, truth, own, weights, bool(data.n_classes))
         for name, own in [*zip(names[:MOST_MEMBERS], apart, strict=False), ("together", together)]
     ]
-    sample = f", on {len(rows):,} evenly spaced rows" * (len(rows) < data.n_rows)
-    caution = Text(f"The members learned from these rows, so the scores flatter them{sample}.")
+    caution = Text(f"The members learned from these rows{note}, so the scores flatter them.")
     table = Table(["member", "model", "weight"], members[:MOST_MEMBERS])
     return Working(
         fit_title("Voting", data),

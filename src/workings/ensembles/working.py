@@ -14,7 +14,7 @@ from workings.trees.path_working import conclusion, likeliest_classes
 from workings.trees.printing import Wording
 
 MOST_MEMBERS, MOST_ROWS = 12, 15
-_MOST_COLUMNS_NAMED = 12
+_MOST_ROWS_SCORED = 2000
 
 
 def wording_of(model: Any) -> Wording:
@@ -29,11 +29,17 @@ def prediction_title(method: str, model: Any) -> str:
     return f"{method}: predicting {model.target_name_} for one row"
 
 
-def column_list(model: Any, columns: Sequence[int] | None = None) -> str:
+def column_list(model: Any, columns: Sequence[int] | None = None, most: int = 12) -> str:
     columns = range(model.n_features_in_) if columns is None else columns
-    names = ", ".join(map(model.schema_.name, columns[:_MOST_COLUMNS_NAMED]))
-    more = len(columns) - _MOST_COLUMNS_NAMED
+    names = ", ".join(map(model.schema_.name, columns[:most]))
+    more = len(columns) - most
     return names + (f" and {more:,} more" if more > 0 else "")
+
+
+def scored_rows(data: TrainingData) -> tuple[Array, str]:
+    """Enough rows for a training score, and words to add if they are not all."""
+    rows = np.linspace(0, data.n_rows - 1, min(data.n_rows, _MOST_ROWS_SCORED)).round().astype(int)
+    return rows, f" ({len(rows):,} of them, evenly spaced)" * (len(rows) < data.n_rows)
 
 
 def value_cell(wording: Wording, value: float) -> Cell:

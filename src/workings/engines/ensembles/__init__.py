@@ -1,0 +1,1 @@
+"""AdaBoost: its row weights, and stumps on columns that are arranged once for all rounds."""
