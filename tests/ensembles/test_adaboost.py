@@ -74,6 +74,9 @@ def test_the_default_stump_is_a_tree_of_depth_one(n_rows, n_classes, n_levels, g
     random = np.random.default_rng(seed)
     town = random.integers(n_levels, size=n_rows)
     X = X.with_columns(town=town.astype(str), hour=pl.Series(town // 2).scatter(0, None))
+    X = X.with_columns(
+        debt=pl.col("length").clip(7), rare=pl.Series(amounts).clip(8).scatter(1, None)
+    )
     y = (amounts + town % 3 + 2 * X["length"].is_null().to_numpy()).astype(int) % n_classes
     weights = random.uniform(1, 2, n_rows)
     quick, slow = (

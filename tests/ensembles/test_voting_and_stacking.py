@@ -140,13 +140,15 @@ def test_a_pipeline_gets_the_users_rows_and_cannot_be_saved(cls, tmp_path):
 
 
 def test_a_stack_on_shuffled_labels_scores_chance_and_distrusts_a_memoriser():
-    random = np.random.default_rng(0)
-    X, y = random.normal(size=(200, 100)), random.permutation(200) % 2
     model = wk.StackingClassifier([("tree", wk.DecisionTreeClassifier()), *ours()[:1]])
-    assert wk.evaluate(model, X, y, cv=4).score == pytest.approx(0.5, abs=0.11)
+    random, scores = np.random.default_rng(0), []
+    for _ in range(6):  # One table's score has a standard deviation of about 0.05.
+        X, y = random.normal(size=(200, 100)), random.permutation(200) % 2
+        scores.append(wk.evaluate(model, X, y, cv=3).score)
+    assert np.mean(scores) == pytest.approx(0.5, abs=0.06)
     assert model.fit(X, y).named_estimators_.tree.score(X, y) == 1
     assert abs(model.final_estimator_.coef_[0, 0]) < 0.8
-    # Answers for rows that the members have seen would earn it ten times the trust.
+    # Answers for rows that the members have seen would make it trusted.
     leaky = wk.StackingClassifier(list(model.named_estimators_.items()), cv="prefit").fit(X, y)
     assert leaky.final_estimator_.coef_[0, 0] > 4
 

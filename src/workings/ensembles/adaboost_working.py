@@ -7,7 +7,7 @@ import numpy as np
 
 from workings.engines.compiling import Array
 from workings.ensembles import samme
-from workings.ensembles.ensemble import name_of
+from workings.ensembles.members import name_of
 from workings.ensembles.rounds import Ending, Reweighting, Rounds
 from workings.ensembles.working import (
     MOST_MEMBERS,
@@ -182,8 +182,8 @@ def of_prediction(model: Any, row: Encoded, chosen: Array) -> Working:
     powers = [call("exp", Number(scale) * vote / (total or 1)) for vote in votes]
     every = Number(np.exp(scale * votes / (total or 1)).sum(), 1)
     meaning = Text(
-        "A class's probability is in proportion to exp(c·say/total say), with c = K/(K − 1)². "
-        "This ranks the classes as the vote does, but stays near 1/K however clear the vote is."
+        "With c = K/(K − 1)², a class's probability is in proportion to exp(c·say/total say). "
+        "This ranks the classes as the vote does, but is never near 0 or 1."
     )
     shares: list[Block] = [
         Formula("Z", chain("+", powers) if len(powers) == len(slots) else every, every),

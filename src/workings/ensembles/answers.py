@@ -8,7 +8,7 @@ from workings.base.estimator import class_positions
 from workings.base.foreign import Foreign
 from workings.base.members import predictions_of, probabilities_of
 from workings.engines.compiling import Array
-from workings.ensembles.ensemble import name_of
+from workings.ensembles.members import name_of
 from workings.table.encoded import Encoded
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from workings.engines.compiling import Array
 from workings.ensembles.bags import Bags
-from workings.ensembles.ensemble import name_of
+from workings.ensembles.members import name_of
 from workings.ensembles.working import (
     MOST_MEMBERS,
     MOST_ROWS,
@@ -47,7 +47,7 @@ def _draw_steps(model: Any, data: TrainingData, draws: Sequence[tuple[Bags, int]
     has_columns = bags.repeats_columns or bags.n_column_draws < bags.n_columns
     sizes: list[list[Cell]] = [
         [
-            *map(Number, (number, np.count_nonzero(times), (times == 0).sum())),
+            *map(Number, (number, int((times > 0).sum()), int((times == 0).sum()))),
             *[column_list(model, columns.tolist(), 4)] * has_columns,
         ]
         for number, (times, columns) in enumerate(drawn, 1)

@@ -6,73 +6,26 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from sklearn.utils import get_tags
-from sklearn.utils.validation import has_fit_parameter
 
 from workings.base.convergence import warn_unconverged
-from workings.base.estimator import Classifier, Regressor, State, Supervised, class_positions
+from workings.base.estimator import State, Supervised
 from workings.base.foreign import Foreign, KeepsOrigin
-from workings.base.members import CLASSIFIER, REGRESSOR, fitted, is_ours, unwrapped
+from workings.base.members import fresh, is_ours, unwrapped
 from workings.base.model import Model
-from workings.base.parameters import FLAG, draw_seeds, whole
+from workings.base.parameters import FLAG, whole
 from workings.engines.compiling import Array
 from workings.engines.threads import parallel_reduce, stop_if_cancelled, thread_count
+from workings.ensembles.members import takes_sparse
 from workings.ensembles.repeats import warning_once, with_unconverged
-from workings.linear.logistic import LogisticRegression
 from workings.reasons.references import MOST_COLUMNS, References, Typical, reference_count
 from workings.table.encoded import Encoded
-from workings.table.schema import Schema
 from workings.table.training import TrainingData
+
+Action = Callable[[Any], Any]
 
 VERBOSE = FLAG | whole(0)
 
 _CELLS_WORTH_THREADS = 1 << 13
-
-
-def name_of(member: Any) -> str:
-    return type(getattr(member, "foreign", member)).__name__
-
-
-def takes_sparse(model: Any) -> bool:
-    return bool((CLASSIFIER | REGRESSOR).accepts(model) and get_tags(model).input_tags.sparse)
-
-
-def takes_weights(model: Any) -> bool:
-    return is_ours(model) or has_fit_parameter(model, "sample_weight")
-
-
-def member_seeds(random_state: Any, count: int) -> list[int]:
-    """Small enough for any library. The first do not depend on how many there are."""
-    return (draw_seeds(random_state, count) >> 33).tolist()
-
-
-def fitted_on_part(model: Any, part: TrainingData, seed: int | None) -> Any:
-    """Some rows may hold one class, which another library may refuse, and any model predicts."""
-    is_foregone = part.n_classes == 1 and not is_ours(model)
-    return fitted(LogisticRegression() if is_foregone else model, part, seed)
-
-
-def suits(member: Any, schema: Schema, classes: Array | None) -> bool:
-    """Whether a fitted model of ours can be asked about these columns, for these classes."""
-    if not isinstance(member, Regressor if classes is None else Classifier):
-        return False
-    own = member.schema_
-    return (
-        (own.n_columns, own.names) == (schema.n_columns, schema.names)
-        and all(own[at].kind == schema[at].kind for at in {*own.special, *schema.special})
-        and (classes is None or class_positions(member.classes_, classes).min() >= 0)
-    )
-
-
-def checked(member: Any, schema: Schema, classes: Array | None) -> Any:
-    """A loaded member. It takes its owner's own schema and classes if equal, to save recoding."""
-    if not suits(member, schema, classes):
-        raise ValueError("a member does not match its columns and classes")
-    if member.schema_ == schema:
-        member.schema_ = schema
-    if classes is not None and np.array_equal(member.classes_, classes):
-        member.classes_ = classes
-    return member
 
 
 def _typical_rows(data: TrainingData) -> Typical:
@@ -82,6 +35,26 @@ def _typical_rows(data: TrainingData) -> Typical:
     n_columns = data.table.schema.n_columns
     count = reference_count(n_columns) if n_columns <= MOST_COLUMNS else 0
     return Typical(np.zeros((count, n_columns)))
+
+
+def _in_turn(function: Action, tasks: Sequence[Any], collect: Action) -> None:
+    for task in tasks:
+        stop_if_cancelled()
+        collect(function(task))
+
+
+def _side_by_side(
+    function: Action, tasks: Sequence[Any], collect: Action, n_jobs: int | None
+) -> None:
+    said: list[str] = []
+
+    def unpack(outcome: tuple[Any, list[str]]) -> None:
+        collect(outcome[0])
+        said.extend(outcome[1])
+
+    parallel_reduce(partial(with_unconverged, function), tasks, unpack, n_jobs)
+    for message in said:
+        warn_unconverged(message)
 
 
 class Ensemble(KeepsOrigin, Supervised):
@@ -113,8 +86,7 @@ class Ensemble(KeepsOrigin, Supervised):
         return [unwrapped(member) for member in self._members]
 
     def fit_encoded(self, data: TrainingData) -> Any:
-        with warning_once():
-            return super().fit_encoded(data)
+        return warning_once(super().fit_encoded, data)
 
     @abstractmethod
     def _learn_members(self, data: TrainingData) -> Any:
@@ -129,34 +101,25 @@ class Ensemble(KeepsOrigin, Supervised):
         for template in filter(is_ours, self._templates):
             template.check_parameters()
 
+    def _within_threads(self, template: Any) -> Any:
+        """A copy of a model that works alone, which keeps to our `n_jobs` if it has none."""
+        model = fresh(template, None)
+        if is_ours(model) and getattr(model, "n_jobs", 0) is None:
+            model.n_jobs = self._threads
+        return model
+
     def _for_each(
-        self,
-        function: Callable[[Any], Any],
-        tasks: Sequence[Any],
-        table: Encoded,
-        collect: Callable[[Any], object],
+        self, function: Action, tasks: Sequence[Any], table: Encoded, collect: Action
     ) -> None:
         """Many tasks share out the threads. A few take turns, so that each can use them all."""
         threads = thread_count(self._threads)
         is_large = table.n_rows * table.schema.n_columns >= _CELLS_WORTH_THREADS
         if threads < thread_count(None) or (is_large and len(tasks) >= 2 * threads):
-            said: list[str] = []
+            warning_once(_side_by_side, function, tasks, collect, self._threads)
+        else:
+            warning_once(_in_turn, function, tasks, collect)
 
-            def unpack(outcome: tuple[Any, list[str]]) -> None:
-                collect(outcome[0])
-                said.extend(outcome[1])
-
-            parallel_reduce(partial(with_unconverged, function), tasks, unpack, self._threads)
-            for message in said:
-                warn_unconverged(message)
-            return
-        for task in tasks:
-            stop_if_cancelled()
-            collect(function(task))
-
-    def _map(
-        self, function: Callable[[Any], Any], tasks: Sequence[Any], table: Encoded
-    ) -> list[Any]:
+    def _map(self, function: Action, tasks: Sequence[Any], table: Encoded) -> list[Any]:
         results: list[Any] = []
         self._for_each(function, tasks, table, results.append)
         return results

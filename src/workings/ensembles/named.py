@@ -11,7 +11,8 @@ from sklearn.utils import Bunch
 from workings.base.members import CLASSIFIER, REGRESSOR
 from workings.base.parameters import Rule
 from workings.engines.compiling import Array
-from workings.ensembles.ensemble import Ensemble, checked
+from workings.ensembles.ensemble import Ensemble
+from workings.ensembles.members import checked
 from workings.notices import listed
 
 DROP = "drop"

@@ -8,7 +8,7 @@ from sklearn.utils.validation import check_is_fitted
 from workings.base.estimator import class_positions
 from workings.base.foreign import ForeignClassifier, ForeignRegressor, as_given
 from workings.base.members import is_ours
-from workings.ensembles.ensemble import suits
+from workings.ensembles.members import suits
 from workings.notices import listed
 from workings.table.encoded import Encoded
 from workings.table.training import TrainingData
@@ -17,7 +17,7 @@ from workings.table.training import TrainingData
 class _AsItIs:
     """It is never fitted here, and always gets the user's own rows."""
 
-    is_encoded_ = False
+    is_encoded_ = _takes_categories = False
 
     def input(self, table: Encoded) -> Any:
         return as_given(table)

@@ -3,8 +3,8 @@
 import re
 import threading
 import warnings
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable
+from contextlib import nullcontext
 from typing import Any
 
 from workings.base.convergence import collecting_unconverged, warn_unconverged
@@ -27,19 +27,19 @@ def _distinct(messages: list[str]) -> list[int]:
     return list(firsts.values())
 
 
-@contextmanager
-def warning_once() -> Iterator[None]:
-    """Hold back the warnings of the block, and then give each of them once."""
+def with_unconverged(function: Callable[..., Any], *arguments: Any) -> tuple[Any, list[str]]:
+    """The result, and the messages that the thread which called `fit` has to pass on."""
+    with collecting_unconverged() as said:
+        return function(*arguments), said
+
+
+def warning_once(function: Callable[..., Any], *arguments: Any) -> Any:
+    """Hold back the warnings of a call, and then give each of them once."""
     recorder: Any = warnings.catch_warnings(record=True) if _is_alone() else nullcontext([])
-    with recorder as caught, collecting_unconverged() as unconverged:
-        yield
+    with recorder as caught:
+        result, unconverged = with_unconverged(function, *arguments)
     for position in _distinct([str(one.message) for one in caught]):
         warn(str(caught[position].message), caught[position].category)
     for position in _distinct(unconverged):
         warn_unconverged(unconverged[position])
-
-
-def with_unconverged(function: Callable[[Any], Any], task: Any) -> tuple[Any, list[str]]:
-    """For a task on another thread, whose messages its caller has to pass on."""
-    with collecting_unconverged() as said:
-        return function(task), said
+    return result

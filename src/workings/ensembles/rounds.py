@@ -69,7 +69,7 @@ def boost(
     for number in range(n_rounds):
         stop_if_cancelled()
         is_wrong = grow()
-        wrong, right = wrong_and_right(weights, is_wrong)
+        wrong, right = wrong_and_right(weights, is_wrong.view(np.uint8))
         error, ending = wrong / (wrong + right), None
         if wrong == 0:
             say, ending = 1.0, Ending.PERFECT

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from workings.engines.compiling import Array
-from workings.ensembles.ensemble import name_of
+from workings.ensembles.members import name_of
 from workings.ensembles.stack import Stack
 from workings.ensembles.working import (
     MOST_MEMBERS,

@@ -10,6 +10,7 @@ from workings.base.estimator import Estimator, State
 from workings.engines.compiling import Array
 from workings.engines.ensembles.layout import as_voters
 from workings.engines.threads import parallel_map, spans, stop_if_cancelled
+from workings.engines.trees import lockstep
 from workings.engines.trees.layout import breadth_first
 from workings.engines.trees.nodes import LEAF, Trees
 from workings.engines.trees.traversal import add_leaves
@@ -18,7 +19,8 @@ from workings.table.encoded import Encoded
 from workings.table.schema import Kind
 from workings.trees.decision_tree import DecisionTreeClassifier
 
-_CELLS_PER_BLOCK, _VISITS_PER_CALL = 1 << 15, 1 << 22
+_CELLS_PER_BLOCK, _VISITS_PER_CALL = 1 << 16, 1 << 22
+_FEWEST_CODED = 200  # Fewer rows walk the stumps as they are.
 
 
 def default_stump() -> DecisionTreeClassifier:
@@ -68,13 +70,19 @@ class Stumps(Sequence[Any]):
     def votes(self, table: Encoded, n_jobs: int | None) -> Array:
         """For each row and class, the sum of the says of the stumps that choose it."""
         totals = np.zeros((table.n_rows, self._n_classes))
+        n_levels = table.schema.level_counts(Kind.NOMINAL)
 
         def vote(rows: slice) -> None:
             block = table.block(rows)
+            is_worth_coding = len(block) >= _FEWEST_CODED and n_levels.max() <= lockstep.MOST_LEVELS
+            coded = lockstep.Block(block, n_levels) if is_worth_coding else None
             for some in spans(len(self), _VISITS_PER_CALL // len(block)):
                 stop_if_cancelled()
                 voters = self._voters._replace(roots=self._voters.roots[some])
-                add_leaves(voters, block, False, totals[rows])
+                if coded is None:
+                    add_leaves(voters, block, False, totals[rows])
+                else:
+                    coded.add_leaves(voters, 3, False, totals[rows])
 
         most_rows = max(_CELLS_PER_BLOCK // table.schema.n_columns, 256)
         parallel_map(vote, spans(table.n_rows, most_rows), n_jobs)

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from workings.ensembles.ensemble import name_of
+from workings.ensembles.members import name_of
 from workings.ensembles.working import (
     MOST_MEMBERS,
     MOST_ROWS,

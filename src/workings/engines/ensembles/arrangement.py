@@ -19,26 +19,36 @@ ARRANGED = np.dtype(
     [
         ("n_codes", "i8"),  # Also the code of a missing value.
         ("n_known", "i8"),  # The rows that have a value.
+        ("n_lowest", "i8"),  # The rows that have the lowest value.
         ("shift", "i8"),  # A bin starts at code << shift. 0 for a sorted column.
         ("nominal", "i8"),
     ]
 )
 
 _LONGEST_HISTOGRAM = 1 << 17  # Beyond it, a histogram misses the cache.
+_MOSTLY = 0.75  # A scan of a sorted column skips its lowest value, which is often a common 0.
 # Adding to one number row after row would wait on each store, so short histograms have four
 # copies of each lane, which take turns.
 _COPY_BITS, _LONGEST_COPIED = 2, 1 << 9
 
 
 @inline
+def _count(ranks: Ranks, index: int, n_rows: int, out: Record) -> None:
+    column = ranks.columns[index]
+    reader, n_codes, n_known, n_lowest = code_reader(column), column.n_codes, 0, 0
+    for row in range(n_rows):
+        code = code_at(ranks.codes, reader, row)
+        n_known, n_lowest = n_known + (code < n_codes), n_lowest + (code == 0)
+    out.n_codes, out.nominal, out.n_known, out.n_lowest = n_codes, column.nominal, n_known, n_lowest
+
+
+@inline
 def _bin(ranks: Ranks, index: int, classes: Array, bits: int, out: Record, cells: Array) -> None:
-    reader, shift, n_codes, n_known = code_reader(ranks.columns[index]), out.shift, out.n_codes, 0
+    reader, shift = code_reader(ranks.columns[index]), out.shift
     turns = (1 << shift - bits) - 1
     for row in range(len(cells)):
         code = code_at(ranks.codes, reader, row)
         cells[row] = (code << shift) + ((row & turns) << bits) + classes[row]
-        n_known += code < n_codes
-    out.n_known = n_known
 
 
 @inline
@@ -51,7 +61,6 @@ def _sort(ranks: Ranks, index: int, places: Array, out: Record, cells: Array) ->
         places[unsigned(code_at(ranks.codes, reader, row))] += 1
     for code in range(out.n_codes + 1):
         places[code], filled = filled, filled + places[code]
-    out.n_known = places[out.n_codes]
     for row in range(len(cells)):
         code = unsigned(code_at(ranks.codes, reader, row))
         cells[unsigned(places[code])] = row
@@ -65,11 +74,12 @@ def _arrange(
     ranks: Ranks, classes: Array, bits: int, places: Array, columns: Array, cells: Array
 ) -> None:
     for index in range(len(columns)):
-        out, ranked = columns[index], ranks.columns[index]
-        out.n_codes, out.nominal, out.shift = ranked.n_codes, ranked.nominal, 0
-        length = out.n_codes + 1 << bits
-        if out.nominal or length <= min(len(classes), _LONGEST_HISTOGRAM):
-            out.shift = bits + _COPY_BITS * (length <= min(len(classes) >> 4, _LONGEST_COPIED))
+        out, n_rows = columns[index], len(classes)
+        _count(ranks, index, n_rows, out)
+        length, is_mostly_lowest = out.n_codes + 1 << bits, out.n_lowest > _MOSTLY * n_rows
+        out.shift = 0
+        if out.nominal or (length <= min(n_rows, _LONGEST_HISTOGRAM) and not is_mostly_lowest):
+            out.shift = bits + _COPY_BITS * (length <= min(n_rows >> 4, _LONGEST_COPIED))
             _bin(ranks, index, classes, bits, out, cells[index])
         else:
             _sort(ranks, index, places, out, cells[index])

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from workings.engines.compiling import Array
-from workings.engines.ensembles.search import NO_CUT
+from workings.engines.ensembles.cuts import NO_CUT
 from workings.engines.trees.nodes import (
     ANY_OTHER_LEVEL,
     LEAF,

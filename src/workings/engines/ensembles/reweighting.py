@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from workings.engines.compiling import Array, kernel, unsigned
-from workings.engines.instructions import select
+from workings.engines.compiling import Array, kernel, unsigned, vectorised_kernel
 
 LEAST_WEIGHT = float(np.finfo(float).eps)  # So that a row can always come back.
 _ROWS_PER_SUM = 256  # Adding up in two stages keeps the rounding error small.
@@ -11,7 +10,10 @@ _ROWS_PER_SUM = 256  # Adding up in two stages keeps the rounding error small.
 
 @kernel
 def wrong_and_right(weights: Array, is_wrong: Array) -> tuple[float, float]:
-    """The weight of the rows that a member got wrong, and of the others."""
+    """The weight of the rows that a member got wrong, and of the others.
+
+    `is_wrong` holds bytes, since multiplying by a boolean compiles to a jump.
+    """
     wrong = right = 0.0
     for first in range(0, len(weights), _ROWS_PER_SUM):
         some_wrong = some_right = 0.0
@@ -23,8 +25,8 @@ def wrong_and_right(weights: Array, is_wrong: Array) -> tuple[float, float]:
     return wrong, right
 
 
-@kernel
+@vectorised_kernel
 def reweigh(weights: Array, is_wrong: Array, if_wrong: float, if_right: float) -> None:
     for row in range(len(weights)):
-        weight = weights[row] * select(is_wrong[row], if_wrong, if_right)
+        weight = weights[row] * (if_wrong if is_wrong[row] else if_right)
         weights[row] = weight if weight > LEAST_WEIGHT else LEAST_WEIGHT

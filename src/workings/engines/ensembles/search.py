@@ -1,89 +1,14 @@
-"""The cut of some arranged columns with the least Gini impurity, under one round's weights.
+"""The cut with the least Gini impurity under one round's weights, as a tree of depth 1 finds it."""
 
-It is the cut that a tree of depth 1 makes, and `trees.criteria` explains the purity that it seeks.
-"""
-
-from typing import NamedTuple
-
-import numpy as np
-
-from workings.engines.compiling import Array, Record, inline, kernel, subroutine, unsigned
-from workings.engines.ensembles.arrangement import LAST_OF_VALUE, ROW
+from workings.engines.compiling import Record, inline, kernel, subroutine, unsigned
+from workings.engines.ensembles.cuts import NO_CUT, Search, try_cut
+from workings.engines.ensembles.sorted import split_sorted
 from workings.engines.instructions import trailing_zeros
 from workings.engines.references import by_reference
 from workings.engines.simd import LANES, load, splat, store
-from workings.engines.trees.criteria import gini_sides
 from workings.engines.trees.levels import MOST_LEVELS_ENUMERATED
 from workings.engines.trees.scanning import clear
 from workings.engines.trees.sorting import item_of, sort_keys
-from workings.engines.trees.summary import TIE_TOLERANCE
-
-NO_CUT = -1
-_LEAST_SIDE = 1e-14  # A side that is only the rounding error of a subtraction is empty.
-
-CUT = np.dtype(
-    [
-        ("purity", "f8"),
-        ("column", "i8"),  # Among the columns searched, or NO_CUT.
-        ("last_left", "i8"),  # A position in a sorted column.
-        ("missing", "i8"),  # The branch for a missing value.
-    ]
-)
-
-
-class Search(NamedTuple):
-    columns: Array
-    cells: Array
-    classes: Array  # By row.
-    weights: Array
-    totals: Array  # The weight of each class, with a lane for each.
-    left: Array  # The same, to the left of the cut in hand.
-    histogram: Array
-    keys: Array  # A binned column's codes, in the order of a scan: sort key << 32 | code.
-    spare_keys: Array
-    buckets: Array
-    branch_of: Array  # By code, if the best cut is of a binned column.
-    best: Array  # One CUT.
-
-
-@subroutine
-def _try_cut(search: Search, index: int) -> bool:
-    """Keep the cut in hand if it beats the best. Gaps will follow its heavier side."""
-    best = search.best[0]
-    mass, rest, purity, rest_purity = gini_sides(search.left, search.totals, len(search.totals))
-    is_better = purity + rest_purity > best.purity + TIE_TOLERANCE
-    if not (is_better and mass >= _LEAST_SIDE and rest >= _LEAST_SIDE):
-        return False
-    best.purity, best.column, best.missing = purity + rest_purity, index, mass <= rest + 1e-12
-    return True
-
-
-@subroutine
-def _scan_rows(search: Search, index: int, gaps_left: bool) -> None:
-    """Each side's Σ wₖ² is kept up row by row. It drifts, so it only picks the cuts to try."""
-    cells, n_known, best = search.cells[index], search.columns[index].n_known, search.best[0]
-    classes, weights, left, totals = search.classes, search.weights, search.left, search.totals
-    clear(left, len(totals))
-    for position in range(n_known, len(cells) if gaps_left else 0):
-        left[classes[cells[position]]] += weights[cells[position]]
-    mass = rest = squares = rest_squares = 0.0
-    for lane in range(len(totals)):
-        mass, rest = mass + left[lane], rest + (totals[lane] - left[lane])
-        squares += left[lane] * left[lane]
-        rest_squares += (totals[lane] - left[lane]) * (totals[lane] - left[lane])
-    has_gaps, to_beat = n_known < len(cells), best.purity
-    for position in range(n_known - (gaps_left or not has_gaps)):
-        row = unsigned(cells[position] & ROW)
-        weight, label = weights[row], unsigned(classes[row])
-        before_and_after = 2 * left[label] + weight
-        left[label] += weight
-        mass, rest = mass + weight, rest - weight
-        squares += weight * before_and_after
-        rest_squares -= weight * (2 * totals[label] - before_and_after)
-        is_promising = squares * rest + rest_squares * mass + 1e-12 > to_beat * mass * rest
-        if is_promising and cells[position] >= LAST_OF_VALUE and _try_cut(search, index):
-            best.last_left, to_beat = position, best.purity
-            best.missing = (not gaps_left) if has_gaps else best.missing
 
 
 @inline
@@ -112,7 +37,7 @@ def _scan_bins(search: Search, index: int, first: int, count: int) -> None:
     clear(search.left, len(search.totals))
     for position in range(count - 1):
         _move_bin(search, item_of(keys[position]) << shift, 1.0)
-        if position >= first and _try_cut(search, index):
+        if position >= first and try_cut(search, index):
             last_left = position
     for position in range(count if last_left >= 0 else 0):
         search.branch_of[item_of(keys[position])] = position > last_left
@@ -127,7 +52,7 @@ def _try_every_subset(search: Search, index: int, count: int) -> None:
         moved = trailing_zeros(step)
         subset ^= 1 << moved
         _move_bin(search, keys[moved] << shift, 2.0 * (subset >> moved & 1) - 1)
-        best = subset if _try_cut(search, index) else best
+        best = subset if try_cut(search, index) else best
     for position in range(count if best else 0):
         search.branch_of[keys[position]] = not best >> position & 1
 
@@ -158,7 +83,7 @@ def _split_levels(search: Search, index: int, n_classes: int) -> None:
             _try_every_subset(search, index, count)
             return
         sort_keys(search.keys, count, search.spare_keys, search.buckets)
-        _scan_bins(search, index, np.int64(0), count)
+        _scan_bins(search, index, 0, count)
 
 
 @kernel
@@ -180,7 +105,7 @@ def find_cut(bundle: Search, n_classes: int) -> float:
                     search.keys[code] = code - gaps_left if code >= gaps_left else column.n_codes
                 _scan_bins(search, index, gaps_left, column.n_codes + has_gaps)
             else:
-                _scan_rows(search, index, gaps_left > 0)
+                split_sorted(search, index, n_classes, gaps_left > 0)
         if column.shift and has_gaps and best.column == index:
             best.missing = search.branch_of[column.n_codes]
     return best.purity

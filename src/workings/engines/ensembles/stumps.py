@@ -6,8 +6,9 @@ import numpy as np
 
 from workings.engines.compiling import Array, frozen, inline, kernel, unsigned
 from workings.engines.ensembles.arrangement import ROW, arrange
+from workings.engines.ensembles.cuts import CUT, Search
 from workings.engines.ensembles.layout import Stump, as_trees
-from workings.engines.ensembles.search import CUT, Search, find_cut
+from workings.engines.ensembles.search import find_cut
 from workings.engines.instructions import select
 from workings.engines.references import by_reference
 from workings.engines.simd import LANES
@@ -17,7 +18,24 @@ from workings.engines.trees.sorting import MOST_DIGIT_BITS
 from workings.engines.trees.summary import TIE_TOLERANCE
 from workings.engines.trees.thresholds import place_thresholds
 
-_CELLS_PER_TASK = 1 << 18
+_CELLS_PER_TASK = 1 << 17
+_TURNS = 4  # Adding to one number row after row would wait on each store, so several take turns.
+
+
+@inline
+def _add_turns(turns: Array, sums: Array) -> None:
+    for slot in range(len(sums)):
+        sums[slot] = 0
+        for turn in range(_TURNS):
+            sums[slot] += turns[slot, turn]
+            turns[slot, turn] = 0
+
+
+@kernel
+def _total(classes: Array, weights: Array, turns: Array, totals: Array) -> None:
+    for row in range(len(classes)):
+        turns[unsigned(classes[row]), unsigned(row & _TURNS - 1)] += weights[row]
+    _add_turns(turns, totals)
 
 
 @inline
@@ -57,17 +75,20 @@ def _winner(tallies: Array) -> int:
 
 
 @kernel
-def _divide(bundle: Search, leaves: Array, is_wrong: Array) -> tuple[int, int, int]:
+def _divide(bundle: Search, turns: Array, leaves: Array, is_wrong: Array) -> tuple[int, int, int]:
     """Tally the best cut's leaves. Returns a row on either side, and how many rows go right."""
     search, goes_right = by_reference(bundle), is_wrong
     if search.columns[search.best[0].column].shift:
         low, high = _send_binned(search, goes_right)
     else:
         low, high = _send_sorted(search, goes_right)
-    classes, weights, n_right = search.classes, search.weights, 0
+    classes, weights, n_classes, n_right = search.classes, search.weights, leaves.shape[1], 0
     for row in range(len(classes)):
-        leaves[unsigned(goes_right[row]), unsigned(classes[row])] += weights[row]
+        slot = classes[row] + n_classes * goes_right[row]
+        turns[unsigned(slot), unsigned(row & _TURNS - 1)] += weights[row]
         n_right += goes_right[row]
+    for side in range(2):
+        _add_turns(turns[side * n_classes :], leaves[side])
     on_left, on_right = _winner(leaves[0]), _winner(leaves[1])
     for row in range(len(classes)):
         is_wrong[row] = classes[row] != select(goes_right[row], on_right, on_left)
@@ -86,23 +107,30 @@ class StumpGrower:
         weights: Array,
         n_jobs: int | None,
     ) -> None:
-        self._classes, self._n_classes = classes.astype(np.intp), n_classes
+        self._classes, self._n_classes = frozen(classes, np.int32), n_classes
         self._weights, self._n_jobs = weights, n_jobs
         self._totals = np.zeros(max(1 << (n_classes - 1).bit_length(), LANES))
         self._is_wrong = np.empty(len(classes), bool)
         self._stumps: list[Stump] = []
-        labels, width = frozen(classes, np.int32), len(self._totals)
+        labels, width = self._classes, len(self._totals)
+        self._turns = np.zeros((2 * width, _TURNS))
 
         def prepare(span: slice) -> Search:
             columns, cells = arrange(read_columns, span, n_levels, labels, width)
             n_bins = (columns["n_codes"] + 1) * (columns["shift"] > 0)
             return Search(
-                *(columns, cells, labels, weights, self._totals, np.empty(width)),
-                np.empty((n_bins << columns["shift"]).max()),
-                *np.empty((2, n_bins.max()), np.int64),
-                np.empty(1 << MOST_DIGIT_BITS, np.int32),
-                np.empty(n_bins.max(), np.int8),
-                np.zeros(1, CUT),
+                columns=columns,
+                cells=cells,
+                classes=labels,
+                weights=weights,
+                totals=self._totals,
+                left=np.empty(width),
+                histogram=np.empty((n_bins << columns["shift"]).max()),
+                keys=np.empty(n_bins.max(), np.int64),
+                spare_keys=np.empty(n_bins.max(), np.int64),
+                buckets=np.empty(1 << MOST_DIGIT_BITS, np.int32),
+                branch_of=np.empty(n_bins.max(), np.int8),
+                best=np.zeros(1, CUT),
             )
 
         is_pure = classes.min() == classes.max()
@@ -122,15 +150,15 @@ class StumpGrower:
     def grow(self) -> Array:
         """Add the best stump for the present weights, and return whether it gets each row wrong."""
         totals = self._totals
-        totals[:] = np.bincount(self._classes, self._weights, len(totals))
+        _total(self._classes, self._weights, self._turns, totals)
         if (which := self._best_search()) is None:
             leaf = np.where(totals >= totals.max() * (1 - TIE_TOLERANCE), totals.max(), totals)
             self._stumps.append(Stump(leaf[None, : self._n_classes]))
             return self._classes != leaf.argmax()
         search, leaves = self._searches[which], np.zeros((2, self._n_classes))
-        rows = _divide(search, leaves, self._is_wrong)
+        rows = _divide(search, self._turns, leaves, self._is_wrong)
         _, index, _, missing = search.best.item(0)
-        n_codes, n_known, shift, is_nominal = search.columns.item(index)
+        n_codes, n_known, _, shift, is_nominal = search.columns.item(index)
         branch_of = None
         if is_nominal:
             has_rows = np.bincount(search.cells[index] >> shift, minlength=n_codes)[:n_codes] > 0
