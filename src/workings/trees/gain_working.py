@@ -11,11 +11,12 @@ from workings.engines.trees.statistics import Statistics, impurities
 from workings.notices import counted
 from workings.steps.blocks import Block, Cell, Formula, Table
 from workings.steps.expressions import Expression, Number, Ratio, call, chain, write_count
+from workings.steps.information import MOST_TERMS, average_of, counts_in_words, entropy_of
 from workings.trees.printing import Test, Wording
 
 _SYMBOLS = {records.GINI: "Gini", records.ENTROPY: "H", records.SQUARED_ERROR: "Var"}
 _NAMES = {records.GINI: "Gini", records.ENTROPY: "entropy", records.SQUARED_ERROR: "variance"}
-_MOST_BRANCHES, _MOST_CLASSES = 8, 8
+_MOST_BRANCHES = 8
 
 
 class Split(NamedTuple):
@@ -28,11 +29,6 @@ class Split(NamedTuple):
     known: Statistics  # The branches together.
     sets_gaps_aside: bool
     is_charged: bool  # For the thresholds tried, as in C4.5.
-
-
-def _entropy_of(shares: list[Ratio]) -> Expression:
-    first, *rest = (share * call("log2", share) for share in shares)
-    return chain("-", [-first, *rest])
 
 
 class GainWriter:
@@ -51,13 +47,11 @@ class GainWriter:
             expression = Number(values[1] * weight) / Number(weight, symbol=write_count(weight))
         else:
             present = [label for label in self.class_order if values[label] > 0]
-            counts = [f"{write_count(values[c])} {self.wording.label(c)}" for c in present]
-            more = len(counts) - _MOST_CLASSES
-            rows = ", ".join(counts[:_MOST_CLASSES] + [f"… {more:,} more classes"] * (more > 0))
-            shares = [Ratio(values[label], weight) for label in present]
-            if len(shares) > 1 and more <= 0:
-                squares = chain("-", [1, *(share**2 for share in shares)])
-                expression = squares if self.criterion == records.GINI else _entropy_of(shares)
+            counts = [values[label] for label in present]
+            rows = counts_in_words(counts, list(map(self.wording.label, present)))
+            if 1 < len(counts) <= MOST_TERMS:
+                gini = chain("-", [1, *(Ratio(count, weight) ** 2 for count in counts)])
+                expression = gini if self.criterion == records.GINI else entropy_of(counts, weight)
         label = f"{where}{_SYMBOLS[self.criterion]}({rows})"
         return Formula(label, expression, Number(result), indent=1 if where else 0)
 
@@ -88,7 +82,7 @@ class GainWriter:
             for index, test in enumerate(split.tests):
                 where = f"{self.wording.test(test)}: "
                 blocks.append(self.impurity(where, split.branches, index, results[index]))
-            after = chain("+", (Ratio(w, known) * r for w, r in zip(weights, results, strict=True)))
+            after = average_of(weights, results)
         else:
             after = Number(self._after(split))
             label = f"average over the {len(weights):,} branches of {name}"
@@ -110,7 +104,7 @@ class GainWriter:
         information = Number(split.candidate["split_information"] / mass)
         parts = [*weights, *([mass - weights.sum()] if split.sets_gaps_aside else [])]
         is_short = len(weights) <= _MOST_BRANCHES
-        entropy = _entropy_of([Ratio(part, mass) for part in parts]) if is_short else information
+        entropy = entropy_of(parts, mass) if is_short else information
         ratio = Number(gain / information.value)
         return [
             Formula(f"SplitInfo({name})", entropy, information),

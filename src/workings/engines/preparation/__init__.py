@@ -1,0 +1,1 @@
+"""Kernels that cut numbers into bins, and score columns against a target."""
