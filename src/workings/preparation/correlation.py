@@ -64,7 +64,7 @@ class Correlating:
                 return Products(table.block(rows, columns), targets[rows], weights[rows])
 
         sums = parallel_sum(measure, blocks, self.n_jobs)
-        return Quotients(sums.products, sums.moments.squares[0], np.full(len(columns), squares))
+        return Quotients(sums.products, sums.moments.squares, np.full(len(columns), squares))
 
     def of_numbers(self, columns: Array) -> Quotients:
         data = self.data

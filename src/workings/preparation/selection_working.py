@@ -142,7 +142,7 @@ def of_wrapper(choice: Choice, judge: Judge, rounds: list[Round]) -> Working:
     start = "no columns" if choice.method == "forward" else "every column"
     conventions = [
         f"Starting from {start}, each set is scored by the {judge.metric} of "
-        f"{type(judge.model).__name__}, in {judge.folds.description}.",
+        f"{type(judge.model).__name__}, in {judge.trial.folds.description}.",
         "The best of many scores flatters. For a fair one, evaluate a pipeline that starts with "
         "this selector.",
         _TIES,

@@ -5,12 +5,13 @@ from typing import Any
 import numpy as np
 
 from workings.base.estimator import State
-from workings.base.folds import LEAVE_ONE_OUT, SPLITS, make_folds
+from workings.base.folds import LEAVE_ONE_OUT, SPLITS
 from workings.base.foreign import with_origin
 from workings.base.members import CLASSIFIER, REGRESSOR, is_ours, task_of
 from workings.base.parameters import FINITE, N_JOBS, NONE, Rule, one_of, share, whole
 from workings.base.saving import saved_array
 from workings.engines.compiling import Array
+from workings.evaluation.trial import Plan, Trial
 from workings.notices import warn
 from workings.preparation import selection_working
 from workings.preparation.correlation import Correlating
@@ -53,7 +54,7 @@ class FeatureSelector(TableTransformer):
     cv : int, splitter or list of splits, optional
         As for `evaluate`. By default, 5 shuffled folds.
     scoring : str or callable, optional
-        Any scikit-learn scorer. By default accuracy, or R².
+        As for `evaluate`. By default accuracy, or R².
     task : {"classification", "regression"}, optional
         By default, as the estimator or the target suggests.
     random_state : int or None, default=0
@@ -146,10 +147,10 @@ class FeatureSelector(TableTransformer):
         return (kept if len(kept) else ranked[:1]).tolist(), (counting, ranked, identifiers)
 
     def _wrap(self, data: TrainingData) -> tuple[list[int], tuple[Judge, list[Round]]]:
-        cv, seed = _USUAL_FOLDS if self.cv is None else self.cv, self.random_state
-        folds = make_folds(data, cv, None, seed, self.scoring is not None)
+        cv = _USUAL_FOLDS if self.cv is None else self.cv
+        plan = Plan(cv, self.scoring, random_state=self.random_state, n_jobs=self._threads)
         model = simple_model(data) if self.estimator is None else self.estimator
-        judge = Judge(model, data, folds, self.scoring, seed, self._threads)
+        judge = Judge(model, Trial(data, plan))
         kept, rounds = search(judge, self.method == "forward", self.k, self.threshold)
         self.scores_ = worths(rounds, self.n_features_in_, self.method == "forward")
         return kept, (judge, rounds)
