@@ -6,7 +6,7 @@ import numpy as np
 from sklearn import feature_selection
 from sklearn.base import clone
 from sklearn.linear_model import LinearRegression
-from sklearn.naive_bayes import GaussianNB
+from sklearn.naive_bayes import CategoricalNB, GaussianNB
 
 import workings
 from benchmarks.jobs import OURS, Model, jobs
@@ -18,7 +18,8 @@ _WARM_UP_ROWS = 300
 def fit_transform(job, contender, table, scratch):
     model = job.model.build(contender, table)
     clone(model).fit_transform(table.X[:_WARM_UP_ROWS], table.y[:_WARM_UP_ROWS])
-    judge = LinearRegression() if len(np.unique(table.y)) > 100 else GaussianNB()
+    of_classes = CategoricalNB() if hasattr(model, "strategy") else GaussianNB()
+    judge = LinearRegression() if len(np.unique(table.y)) > 100 else of_classes
 
     def quality(made):
         if hasattr(made, "columns"):

@@ -114,8 +114,8 @@ def test_thresholds(weather):
     assert model.get_feature_names_out().tolist() == ["outlook", "humidity"]
     with pytest.warns(wk.WorkingsWarning, match="only the best"):
         assert model.set_params(threshold=1).fit(*weather).get_support(True) == [0]
-    with pytest.raises(ValueError, match="cv is only for"):
-        model.set_params(cv=3).fit(*weather)
+    with pytest.raises(ValueError, match="scoring is only for"):
+        model.set_params(scoring="f1").fit(*weather)
 
 
 @pytest.mark.parametrize("direction", ["forward", "backward"])

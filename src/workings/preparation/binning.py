@@ -31,6 +31,13 @@ def stacked(table: Encoded, positions: Sequence[int]) -> Array:
     return np.array([table.column(at) for at in positions], float)
 
 
+def _as_matrix(table: Encoded, positions: Sequence[int]) -> Array:
+    """Of shape (rows, columns), in column order. It may be the user's own memory."""
+    if len(positions) == 1:
+        return np.ascontiguousarray(table.column(positions[0]), float)[:, None]
+    return stacked(table, positions).T
+
+
 def _is_whole_matrix(table: Encoded, positions: Sequence[int]) -> bool:
     is_matrix = isinstance(table.data, np.ndarray) and table.data.flags.forc
     return is_matrix and table.data.dtype == float and len(positions) == table.schema.n_columns
@@ -39,12 +46,13 @@ def _is_whole_matrix(table: Encoded, positions: Sequence[int]) -> bool:
 def bins_of(table: Encoded, positions: Sequence[int], cuts: Cuts, n_jobs: int | None) -> Array:
     """Of shape (rows, those columns)."""
     if _is_whole_matrix(table, positions):
-        return find_bins(table.data, cuts.starts, cuts.limits, n_jobs)
+        find_bins(table.data, cuts.starts, cuts.limits, bins := np.empty_like(table.data), n_jobs)
+        return bins
     bins = np.empty((table.n_rows, len(positions)), order="F")
 
     def fill(batch: slice) -> None:
         starts = cuts.starts[batch.start : batch.stop + 1]
-        bins[:, batch] = find_bins(stacked(table, positions[batch]).T, starts, cuts.limits, n_jobs)
+        find_bins(_as_matrix(table, positions[batch]), starts, cuts.limits, bins[:, batch], n_jobs)
 
     parallel_map(fill, batches(table, len(positions)), n_jobs)
     return bins
@@ -74,9 +82,10 @@ class Binning:
         return Cuts.joined(parallel_map(lambda own: self.cut(own)[0], parts, self.n_jobs))
 
     def cut(self, positions: Sequence[int]) -> tuple[Cuts, Any]:
-        columns = stacked(self.data.table, positions)
+        table = self.data.table
         if self.strategy == "width":
-            return equal_width(columns.T, self.n_bins, self.n_jobs), None
+            return equal_width(_as_matrix(table, positions), self.n_bins, self.n_jobs), None
+        columns = stacked(table, positions)
         if self.strategy == "mdl":
             return (search := self._search(columns)).cuts, search
         distinct = distinct_values(columns, self.data.weights)

@@ -53,7 +53,8 @@ class Counting:
 
     def _binned(self, columns: Array) -> tuple[Array, Cuts]:
         cuts, _ = equal_frequency(distinct_values(columns.copy(), self._copies), self.n_bins)
-        return find_bins(columns.T, cuts.starts, cuts.limits, 1).T, cuts
+        find_bins(columns.T, cuts.starts, cuts.limits, (bins := np.empty(columns.shape)).T, 1)
+        return bins, cuts
 
     @cached_property
     def classes(self) -> tuple[Array, Sequence[str]]:

@@ -127,8 +127,10 @@ class FeatureSelector(TableTransformer):
         return supervised(table, y, sample_weight, task)
 
     def _filter(self, data: TrainingData) -> tuple[list[int], Any]:
-        given = {"estimator": self.estimator, "cv": self.cv, "scoring": self.scoring}
+        given = {"estimator": self.estimator, "scoring": self.scoring}
         self._refuse_unused(given, "method='forward' and 'backward'")
+        if self.cv is not None:  # Not an error, since scikit-learn's checks set it on any model.
+            warn("cv is only for method='forward' and 'backward', so it is not used.")
         counting = Counting(data, self.n_bins)
         if self.method == "correlation":
             self.scores_ = Correlating(counting, self._threads).scores()

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from workings.engines.compiling import Array, frozen, inline, kernel, unsigned
+from workings.engines.compiling import Array, frozen, inline, unsigned, vectorised_kernel
 from workings.engines.instructions import select
 from workings.engines.threads import parallel_map, spans
 
@@ -82,37 +82,46 @@ def row_spans(matrix: Array) -> list[slice]:
 
 
 @inline
-def _count_below(limits: Array, start: int, count: int, value: float) -> int:
+def _count_below(limits: Array, value: float) -> int:
     """A binary search with no jump that depends on the value."""
-    found = start
+    found, count = 0, len(limits)
     while count > 1:
         half = count >> 1
         found += select(limits[unsigned(found + half - 1)] < value, half, 0)
         count -= half
-    return found - start + (count > 0 and limits[unsigned(found)] < value)
+    return found + (limits[unsigned(found)] < value)
 
 
-@kernel
+@inline
+def _limit(limits: Array, place: int) -> float:
+    return limits[place] if place < len(limits) else np.inf
+
+
+@vectorised_kernel
 def _find_bins(
     grid: Grid, first: int, stop: int, starts: Array, limits: Array, bins: Array
 ) -> None:
+    """A value less itself is 0, or NaN for a gap. A few cuts are quicker to try than to search."""
     for tile in range(first, stop, TILE):
         for column in range(len(starts) - 1):
-            start, count = starts[column], starts[column + 1] - starts[column]
-            for row in range(tile, min(tile + TILE, stop)):
-                at = unsigned(row * grid.row_step + column * grid.column_step)
+            own, n_rows = limits[starts[column] : starts[column + 1]], min(TILE, stop - tile)
+            a, b, c, d = _limit(own, 0), _limit(own, 1), _limit(own, 2), _limit(own, 3)
+            top = tile * grid.row_step + column * grid.column_step
+            for row in range(n_rows):
+                at = unsigned(top + row * grid.row_step)
                 value = grid.cells[at]
-                found = float(_count_below(limits, start, count, value))
-                bins[at] = select(value == value, found, value)
+                if len(own) <= 4:
+                    found = int(a < value) + int(b < value) + int(c < value) + int(d < value)
+                else:
+                    found = _count_below(own, value)
+                bins[at] = (value - value) + found
 
 
-def find_bins(matrix: Array, starts: Array, limits: Array, n_jobs: int | None) -> Array:
-    """The bin of each cell, counted from 0, or NaN for a gap."""
-    grid, starts, limits = Grid.of(matrix), frozen(starts), frozen(limits)
-    bins = np.empty(matrix.size)
+def find_bins(matrix: Array, starts: Array, limits: Array, bins: Array, n_jobs: int | None) -> None:
+    """Write each cell's bin, counted from 0, in `bins`, which is laid out as the matrix is."""
+    grid, starts, limits, cells = Grid.of(matrix), frozen(starts), frozen(limits), bins.ravel("K")
     parallel_map(
-        lambda rows: _find_bins(grid, rows.start, rows.stop, starts, limits, bins),
+        lambda rows: _find_bins(grid, rows.start, rows.stop, starts, limits, cells),
         row_spans(matrix),
         n_jobs,
     )
-    return bins.reshape(matrix.shape, order="F" if grid.row_step == 1 else "C")
