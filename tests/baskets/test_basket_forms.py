@@ -118,6 +118,15 @@ def test_a_nominal_table_has_an_item_for_each_value():
     assert counts["humidity=normal play=yes windy=FALSE"] == 4
 
 
+@pytest.mark.parametrize("as_file", [False, True])
+def test_amounts_that_recur_across_columns_are_not_items(as_file):
+    table = pl.DataFrame(
+        {"low": [1.5, 2.5, 3.5] * 2, "high": [2.5, 3.5, 1.5] * 2, "sky": list("xyzxyz")}
+    )
+    frame = mined(io.StringIO(table.write_csv()) if as_file else table)
+    assert frame["items"].to_list() == [["sky=x"], ["sky=y"], ["sky=z"]]
+
+
 def test_what_is_left_out_is_reported():
     with pytest.warns(wk.WorkingsWarning, match="Left out 'bill_length_mm'.* as amounts"):
         assert wk.frequent_itemsets(wk.load_sample("penguins"), 0.4)["count"].max() == 168

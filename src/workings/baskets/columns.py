@@ -4,9 +4,10 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from workings.engines.compiling import Array
-from workings.table.columns import label_text, read_column
+from workings.table.columns import RawColumn, label_text, read_column
 from workings.table.schema import Kind
 
 _TRUTHS = {"1": True, "true": True, "t": True, "0": False, "false": False, "f": False, "": False}
@@ -14,10 +15,20 @@ _ANSWERS = {"yes": True, "y": True, "x": True, "no": False, "n": False}
 _MOST_CODES, _MOST_SPELLINGS = 10, 8
 
 
+def _read(values: Any) -> RawColumn:
+    """Wide tables of ticks and gaps are common, and those columns need no search for labels."""
+    if isinstance(values, pl.Series) and values.dtype == pl.String and values.has_nulls():
+        lowest, highest = values.min(), values.max()
+        if lowest == highest:
+            codes = -values.is_null().to_numpy().view(np.int8)
+            return RawColumn(Kind.NOMINAL, codes, [] if lowest is None else [lowest])
+    return read_column(values)
+
+
 class Column:
     def __init__(self, name: str, values: Any) -> None:
         try:
-            self.name, self.raw = name, read_column(values)
+            self.name, self.raw = name, _read(values)
         except ValueError as error:
             raise ValueError(f"The column {name!r} cannot be read: {error}.") from None
 
@@ -61,12 +72,12 @@ class Column:
             return bool(((values == 0) | (values == 1) | (values != values)).all())
         return self._meanings(_TRUTHS) is not None
 
-    @property
+    @cached_property
     def is_answer(self) -> bool:
         """Whether it is a flag, or holds yes and no."""
         return self.is_flag or self._meanings(_TRUTHS | _ANSWERS) is not None
 
-    @property
+    @cached_property
     def is_tick(self) -> bool:
         """Whether it is a flag that is never false, only missing."""
         meanings = self._meanings(_TRUTHS | _ANSWERS)
@@ -77,7 +88,8 @@ class Column:
         """Whether it is numbers or dates, other than a few whole codes."""
         if not self.is_numeric:
             return False
-        are_codes = self.n_labels <= _MOST_CODES and all(n % 1 == 0 for n in self.coded[1])
+        most = min(_MOST_CODES, max(2, self.n_rows // 2))
+        are_codes = self.n_labels <= most and all(n % 1 == 0 for n in self.coded[1])
         return self.raw.kind == Kind.TIME or not are_codes
 
     @property

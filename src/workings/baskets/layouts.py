@@ -90,6 +90,8 @@ def _layout_of_two(first: Column, second: Column, layout: Layout) -> str:
 
 
 def _holds_items(columns: Sequence[Column]) -> bool:
+    if any(column.is_numeric and column.n_labels for column in columns):
+        return False  # Amounts, too, turn up in several columns.
     cells = [column.texts(_ROWS_SAMPLED) for column in columns]
     return shares_labels(list(zip(*cells, strict=True)))
 

@@ -27,12 +27,14 @@ _COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
 
 
 def _as_basket(basket: Any, position: int) -> Any:
+    if isinstance(basket, np.ndarray) and basket.ndim:
+        return tuple(basket.tolist())
     if isinstance(basket, str | bytes) or not isinstance(basket, Iterable):
         raise TypeError(
             f"Each basket must be a list of items, but basket {position} is {listed([basket])}."
             + " Split it into its items first." * isinstance(basket, str)
         )
-    return basket.tolist() if hasattr(basket, "tolist") else list(basket)
+    return tuple(basket)
 
 
 def _check_not_a_table(baskets: list[Any], n_items: int, layout: Layout) -> None:

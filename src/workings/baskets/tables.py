@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
+import polars as pl
 from scipy import sparse
 
 from workings.baskets.columns import Column
@@ -66,6 +67,9 @@ def _from_matrix(matrix: Any, names: Sequence[Any], layout: Layout) -> Baskets |
     present = matrix if matrix.dtype == bool else matrix > 0
     if layout.name == "auto" and present is not matrix and not (present == matrix).all():
         return None
+    if not present.flags.c_contiguous:
+        items, rows = np.divmod(np.flatnonzero(present.T), len(matrix))
+        return Baskets(grouped(rows, items, len(matrix)), names, _ONE_HOT)
     cells, width = np.flatnonzero(present), matrix.shape[1]
     starts = np.searchsorted(cells, np.arange(len(matrix) + 1) * width)
     return Baskets(Rows((cells % width).astype(np.int32), starts), names, _ONE_HOT)
@@ -75,6 +79,8 @@ def _matrix_of(source: Source) -> Any:
     table = source.table
     if is_instance(table, "pandas", "DataFrame") and set(map(str, table.dtypes)) == {"bool"}:
         return table.to_numpy()
+    if isinstance(table, pl.DataFrame) and set(table.dtypes) == {pl.Boolean}:
+        return table.fill_null(False).to_numpy()
     is_array = isinstance(table, np.ndarray) and table.dtype.kind in "bfiu"
     return table if is_array or sparse.issparse(table) else None
 

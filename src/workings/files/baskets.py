@@ -14,10 +14,11 @@ from workings.files import limits
 from workings.files.delimited import DELIMITERS, SEPARATOR_LINE, delimiter_of, lines_of, split_rows
 from workings.files.limits import UnreadableError
 from workings.files.options import Options
-from workings.files.rows import Row, looks_like
+from workings.files.rows import looks_like
 from workings.notices import listed
 
 _LINES_SAMPLED = 2000
+_LINES_FOR_AMOUNTS = 50
 _SAMPLE_BYTES = 1 << 16
 _JSON_ARRAY = re.compile(rb"\s*+\[\s*+[\[{]")
 _JSON_LIST = re.compile(rb'\s*+(?:\[\s*+["\d\[\]]|\[?\s*+\{[^{}]*?"\s*+:\s*+\[)')
@@ -64,6 +65,17 @@ def shares_labels(rows: Sequence[Sequence[str]]) -> bool:
     return 10 * n_repeating <= len(rows) and 3 * n_moving > len(met_again)
 
 
+def _have_amounts(rows: list[list[str]]) -> bool:
+    """Whether there are numbers that are not the codes of items: with decimals, or beside words."""
+    body = [[cell for cell in row if cell] for row in rows[1:_LINES_FOR_AMOUNTS]]
+    numbers = [cell for row in body for cell in row if looks_like(cell) != "text"]
+    if len(numbers) < max(len(body), 1):
+        return False
+    has_names = not all(cell.isdecimal() or _HEADING.fullmatch(cell) for cell in rows[0] if cell)
+    are_codes = len(numbers) == sum(map(len, body)) and all(map(str.isdecimal, numbers))
+    return has_names or not are_codes
+
+
 class BasketLines:
     def __init__(self, text: bytes, options: Options) -> None:
         self._text, self._options = text, options
@@ -73,7 +85,9 @@ class BasketLines:
             raise UnreadableError("it is empty.")
         self.delimiter = options.delimiter or (declared and declared[1].decode()) or self._mark()
         self.notes: list[str] = []
-        self._sample = list(islice(self._rows(), _LINES_SAMPLED))
+        self._sample = [
+            [cell.strip() for cell in row] for row in islice(self._cells(), _LINES_SAMPLED)
+        ]
 
     def _mark(self) -> str:
         """A table's delimiter is in most lines, but most baskets may hold only one item."""
@@ -84,20 +98,28 @@ class BasketLines:
         commonest = max(DELIMITERS, key=sample.count)
         return commonest if commonest in sample else " "
 
-    def _rows(self) -> Iterator[Row]:
-        lines = lines_of(self._text, self._offset)
-        rows = split_rows(lines, self.delimiter, 1 + bool(self._offset))
-        rows = islice(rows, self._options.title_rows or 0, None)
-        return (row for row in rows if any(map(str.strip, row.cells)))
+    def _cells(self) -> Iterator[list[str]]:
+        lines, n_titles = lines_of(self._text, self._offset), self._options.title_rows or 0
+        if b'"' in self._text:
+            rows = islice(split_rows(lines, self.delimiter, 1 + bool(self._offset)), n_titles, None)
+            return (row.cells for row in rows if any(map(str.strip, row.cells)))
+        mark, blanks = self.delimiter if self.delimiter != " " else None, f" \t\n{self.delimiter}"
+        return (
+            line.rstrip("\n").split(mark)
+            for line in islice(lines, n_titles, None)
+            if line.strip(blanks)
+        )
 
     def are_baskets(self) -> bool:
         """False for what may be a table, even a table with a title or a broken line."""
-        rows = [[cell.strip() for cell in row.cells] for row in self._sample]
+        rows = self._sample
         if not rows:
             return False
         width, n_usual = Counter(map(len, rows)).most_common(1)[0]
         if width == 1 or 4 * n_usual <= 3 * len(rows):
             return not self._has_column_names(rows)
+        if _have_amounts(rows):
+            return False
         if width == 2 and n_usual == len(rows):
             return len(rows) > 2 and shares_labels(rows)
         has_no_repeats = all(len(set(row)) == len(row) for row in rows)
@@ -116,7 +138,7 @@ class BasketLines:
     def _has_header(self) -> bool:
         if self._options.header is not None or len(self._sample) < 2:
             return bool(self._options.header)
-        first, *below = (row.filled for row in self._sample)
+        first, *below = (list(filter(None, row)) for row in self._sample)
         seen = {cell for row in below for cell in row}
         is_numbered = len(first) > 2 and first == list(map(str, range(len(first))))
         is_named = all(map(_HEADING.fullmatch, first[len(first) > 1 :]))
@@ -131,22 +153,22 @@ class BasketLines:
     def baskets(self) -> Iterator[list[str]]:
         """The cells of each line that is not blank, as they were written."""
         n_headers = int(self._has_header())
-        sample = [row.filled for row in self._sample[n_headers:]]
-        rows: Iterator[Row] = islice(self._rows(), n_headers, None)
+        sample = [list(filter(None, row)) for row in self._sample[n_headers:]]
+        rows: Iterator[list[str]] = islice(self._cells(), n_headers, None)
         if self._options.footer_rows:
             rows = iter(list(rows)[: -self._options.footer_rows])
         if _are_numbered(sample):
             self.notes.append(
                 "Took the number that starts each line to be the basket's, not an item."
             )
-            return (row.cells[1:] for row in rows)
+            return (row[1:] for row in rows)
         if self.delimiter != " " and all(len(row) == 1 for row in sample):  # Quoted as a whole.
-            return (row.filled[0].split(self.delimiter) for row in rows)
-        return (row.cells for row in rows)
+            return (self.delimiter.join(row).split(self.delimiter) for row in rows)
+        return rows
 
 
 def _are_numbered(rows: list[list[str]]) -> bool:
-    firsts = [row[0] for row in rows]
+    firsts = [row[0] if row else "" for row in rows]
     if not rows or not all(
         cell.isascii() and cell.isdecimal() and len(cell) < 19 for cell in firsts
     ):
