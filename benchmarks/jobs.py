@@ -17,6 +17,7 @@ FAMILIES = (
     "anomalies",
     "reasons",
     "reinforcement",
+    "baskets",
     "files",
 )
 

@@ -46,7 +46,7 @@ def measure(name, contender, folder, seconds) -> Measurement:
     """Memory is the growth during the first run. Time is the best of that and the repeats."""
     warnings.simplefilter("ignore")
     job = all_jobs()[name]
-    table = load_table(job.table, job.form, folder)
+    table = None if job.form == "lists" else load_table(job.table, job.form, folder)
     with tempfile.TemporaryDirectory() as scratch:
         call, judge = job.action(job, contender, table, Path(scratch))
         before = _start_watching_memory()

@@ -12,6 +12,7 @@ TYPE_CHECKING = False
 
 _MODULE_OF = {
     "AgglomerativeClustering": "clustering.agglomerative",
+    "AssociationRules": "baskets.rules",
     "C45Classifier": "trees.presets",
     "ClusterOutliers": "anomalies.clusters",
     "CollectiveOutliers": "anomalies.collective",
@@ -65,6 +66,7 @@ _MODULE_OF = {
     "Working": "steps.working",
     "WorkingsWarning": "notices",
     "adjusted_rand_score": "clustering.measures",
+    "association_rules": "baskets.rules",
     "bayes_rule": "theory.bayes",
     "bias_variance": "evaluation.bias_variance",
     "classification_losses": "linear.losses",
@@ -75,6 +77,7 @@ _MODULE_OF = {
     "description_length": "theory.description",
     "evaluate": "evaluation.cross_validation",
     "explain": "base.explaining",
+    "frequent_itemsets": "baskets.itemsets",
     "hypothesis_count": "theory.hypotheses",
     "learning_curve": "evaluation.curves",
     "linkage": "clustering.agglomerative",
@@ -109,6 +112,9 @@ if TYPE_CHECKING:
     from workings.base.explaining import explain as explain
     from workings.base.saving import load as load
     from workings.base.saving import save as save
+    from workings.baskets.itemsets import frequent_itemsets as frequent_itemsets
+    from workings.baskets.rules import AssociationRules as AssociationRules
+    from workings.baskets.rules import association_rules as association_rules
     from workings.bayes.joint import JointBayes as JointBayes
     from workings.bayes.joint import JointDensity as JointDensity
     from workings.bayes.multinomial import MultinomialNB as MultinomialNB

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 import workings
-from workings.cli import cluster, compare, describe, outliers, predict, rl, steps, train
+from workings.cli import cluster, compare, describe, outliers, predict, rl, rules, steps, train
 from workings.cli.terminal import notice, transcript
 
 app = typer.Typer(
@@ -29,6 +29,7 @@ for command in (
     cluster.cluster,
     outliers.outliers,
     rl.rl,
+    rules.rules,
 ):
     app.command()(command)
 

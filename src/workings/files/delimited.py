@@ -24,21 +24,21 @@ from workings.files.options import Options
 from workings.files.rows import ROWS_SAMPLED, Row, frame_of, usual_width
 from workings.notices import counted
 
-_DELIMITERS = (",", ";", "\t", "|")
-_SEPARATOR_LINE = re.compile(rb'"?sep=(.)"?[,;\t]*\r?\n', re.IGNORECASE)
+DELIMITERS = (",", ";", "\t", "|")
+SEPARATOR_LINE = re.compile(rb'"?sep=(.)"?[,;\t]*\r?\n', re.IGNORECASE)
 _DECIMAL_COMMA = re.compile(r"-?\d+(?:,\d+)?")
 _WORD = re.compile(r'"[^"]*"|\S+')
 _SAMPLE_BYTES, _DETECTION_BYTES, _ROWS_PER_CHUNK = 1 << 18, 1 << 13, 20_000
 _BYTES_PER_TASK = 1 << 20
 
 
-def _lines_of(text: bytes, offset: int = 0) -> Iterator[str]:
+def lines_of(text: bytes, offset: int = 0) -> Iterator[str]:
     stream = io.BytesIO(text)
     stream.seek(offset)
     return io.TextIOWrapper(stream, "utf-8")
 
 
-def _rows(lines: Iterator[str], delimiter: str, first_line: int) -> Iterator[Row]:
+def split_rows(lines: Iterator[str], delimiter: str, first_line: int) -> Iterator[Row]:
     if delimiter == " ":
         lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
     # Padding after a closing quote is harmless, but the strict reader would reject it.
@@ -59,7 +59,7 @@ def _rows(lines: Iterator[str], delimiter: str, first_line: int) -> Iterator[Row
         ) from None
 
 
-def _delimiter_of(text: bytes, offset: int) -> str:
+def delimiter_of(text: bytes, offset: int) -> str:
     sample = text[offset : offset + _DETECTION_BYTES].decode(errors="ignore")
     if len(text) - offset > _DETECTION_BYTES and sample.count("\n") > 1:
         sample = sample[: sample.rindex("\n")]
@@ -67,7 +67,7 @@ def _delimiter_of(text: bytes, offset: int) -> str:
     if len(lines) > 1 and "," not in lines[0] and all(map(_DECIMAL_COMMA.fullmatch, lines[1:])):
         return ";"  # One column, with decimal commas.
     # A delimiter is in nearly every line. Often only one character is.
-    common = [mark for mark in _DELIMITERS if 2 * sum(mark in line for line in lines) >= len(lines)]
+    common = [mark for mark in DELIMITERS if 2 * sum(mark in line for line in lines) >= len(lines)]
     if len(common) > 1:
         import clevercsv
 
@@ -82,7 +82,7 @@ def _delimiter_of(text: bytes, offset: int) -> str:
     is_even |= len(words[-1]) > 1 and lines[0].startswith('"') and '" "' in lines[0]
     if is_even and (len(lines[0].split()) > 1 or len(words[-1]) > 4):
         return " "
-    return next((mark for mark in _DELIMITERS if mark in lines[0]), ",")
+    return next((mark for mark in DELIMITERS if mark in lines[0]), ",")
 
 
 def _head(text: bytes, offset: int, delimiter: str, first_line: int, n_titles: int) -> list[Row]:
@@ -92,7 +92,7 @@ def _head(text: bytes, offset: int, delimiter: str, first_line: int, n_titles: i
             0, text.count(delimiter.encode(), offset, line_end % (len(text) + 1)) + 1
         )
     rows, size = [], 0
-    for row in islice(_rows(_lines_of(text, offset), delimiter, first_line), 50 * ROWS_SAMPLED):
+    for row in islice(split_rows(lines_of(text, offset), delimiter, first_line), 50 * ROWS_SAMPLED):
         limits.check_shape(0, len(row.cells))
         rows.append(row)
         size += sum(map(len, row.cells))
@@ -114,7 +114,11 @@ def _tail(text: bytes, stop: int, delimiter: str, lines: range, options: Options
             break
         try:
             rows.append(
-                next(_rows(iter([text[start:stop].decode().rstrip("\r") + "\n"]), delimiter, line))
+                next(
+                    split_rows(
+                        iter([text[start:stop].decode().rstrip("\r") + "\n"]), delimiter, line
+                    )
+                )
             )
         except UnreadableError:
             break
@@ -226,16 +230,16 @@ def _parse_body(
         and (cells := _parse_regular(text, body, lines, delimiter, width)) is not None
     ):
         return cells, lines
-    return _parse_any(_rows(_lines_of(text[body]), delimiter, int(lines[0])), width, like)
+    return _parse_any(split_rows(lines_of(text[body]), delimiter, int(lines[0])), width, like)
 
 
 def read_delimited(text: bytes, options: Options) -> Grid:
     delimiter, offset = options.delimiter, 0
-    if declared := _SEPARATOR_LINE.match(text):
+    if declared := SEPARATOR_LINE.match(text):
         delimiter, offset = delimiter or declared[1].decode(errors="replace"), declared.end()
     if not text[offset : offset + _DETECTION_BYTES].strip():
         raise UnreadableError("it is empty.")
-    delimiter = delimiter or _delimiter_of(text, offset)
+    delimiter = delimiter or delimiter_of(text, offset)
     stop = len(text) - len(ending := text[-_SAMPLE_BYTES:]) + len(ending.rstrip(b"\r\n"))
     last_line = _count(text, "\n", slice(0, stop)) + 1
     head = _head(text, offset, delimiter, 1 + bool(declared), options.title_rows or 0)

@@ -110,7 +110,7 @@ def _polars_codes(series: Any) -> Array:
     return (codes.fill_null(-1) if codes.has_nulls() else codes).to_numpy()
 
 
-def _is_missing(value: object) -> bool:
+def is_missing(value: object) -> bool:
     if value is None or is_instance(value, "pandas.api.typing", "NAType"):
         return True
     return not isinstance(value, np.ndarray) and bool(value != value)
@@ -138,7 +138,7 @@ def _from_objects(values: list[Any]) -> RawColumn:
         position_of = dict.fromkeys(values, -1)
     except TypeError:
         return _from_objects([value if _is_hashable(value) else str(value) for value in values])
-    labels = [value for value in position_of if not _is_missing(value)]
+    labels = [value for value in position_of if not is_missing(value)]
     position_of.update((label, position) for position, label in enumerate(labels))
     codes = np.fromiter(map(position_of.__getitem__, values), np.int32, len(values))
     types = set(map(type, labels))
