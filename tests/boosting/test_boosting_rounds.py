@@ -170,3 +170,20 @@ def test_verbose_reports_the_loss(capsys):
 def test_what_cannot_be_fitted_is_refused(model, y, message):
     with pytest.raises(ValueError, match=message):
         model.fit(X, y)
+
+
+@pytest.mark.parametrize("n_classes", [2, 5])
+def test_threads_change_nothing_whether_they_share_trees_or_classes(n_classes):
+    random = np.random.default_rng(0)
+    numbers = random.normal(size=(4000, 9))
+    y = (3 * numbers[:, :3].sum(axis=1)).astype(int) % n_classes
+    model = Classifier(max_iter=36, max_features=0.5, early_stopping=True, n_iter_no_change=36)
+    stages = [
+        list(
+            model.set_params(n_jobs=n, random_state=0)
+            .fit(numbers, y)
+            .staged_predict_proba(numbers[:50])
+        )
+        for n in (1, 2, 3)
+    ]
+    np.testing.assert_array_equal(stages[1:], stages[:1] * 2)

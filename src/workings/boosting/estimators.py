@@ -19,7 +19,7 @@ from workings.boosting.prediction_working import prediction_working
 from workings.boosting.settings import BOOSTING_RULES, pose
 from workings.boosting.words import Words
 from workings.engines import losses
-from workings.engines.boosting.booster import Booster
+from workings.engines.boosting.rounds import boost
 from workings.engines.compiling import Array
 from workings.notices import report_progress
 from workings.reasons.contributions import Contributions, Question, from_scores
@@ -46,11 +46,8 @@ class BaseBoosting(Estimator):
     def _learn(self, data: TrainingData) -> Fit:
         check_targets(self._loss, data.target.values)
         problem, order = pose(self, data, self._loss)
-        booster = Booster(problem)
-        trees = booster.finish(self._report)
-        history = booster.losses * self._loss.factor
-        if booster.has_diverged:
-            raise ValueError(f"Boosting diverged in round {len(history) - 1}. Lower learning_rate.")
+        trees, history = boost(problem, self._report)
+        history = history * self._loss.factor
         none, rules = np.empty(0), problem.rules
         self._adopt(
             Ensemble(trees, problem.start, problem.n_levels),

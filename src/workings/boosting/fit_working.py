@@ -89,7 +89,8 @@ def _start_blocks(words: Words, problem: Problem) -> list[Block]:
 
 
 def _round_steps(words: Words, fit: Fit, numbers: Array) -> Iterator[Step]:
-    booster, n_scores = Booster(fit.problem), len(fit.problem.start)
+    n_scores = len(fit.problem.start)
+    booster = Booster(fit.problem, slice(0, n_scores))
     for number in range(1, min(len(fit.losses) - 1, _MOST_ROUNDS) + 1):
         n_shown = min(n_scores, _MOST_SCORES if number == 1 else 1)
         for output in range(n_shown):

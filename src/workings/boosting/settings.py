@@ -24,7 +24,13 @@ from workings.base.parameters import (
 from workings.boosting.losses import Loss, starting_scores
 from workings.engines import losses
 from workings.engines.boosting.binning import MOST_BINS, bin_columns
-from workings.engines.boosting.booster import MOST_SIZE, Problem, complete_rules, memory_needed
+from workings.engines.boosting.booster import (
+    MOST_SIZE,
+    Problem,
+    complete_rules,
+    memory_needed,
+    team_size,
+)
 from workings.engines.boosting.records import RULES
 from workings.engines.compiling import Array, Record
 from workings.engines.threads import thread_count
@@ -169,13 +175,14 @@ def pose(model: Any, data: TrainingData, loss: Loss) -> tuple[Problem, Array | N
         return block if order is None else block.take(order, axis=1)
 
     repeats = sizes[:n_learning] if are_repeats else None
-    binned = bin_columns(
-        read_columns, n_levels, n_learning, repeats, model.max_bins, rules["least_level"], n_threads
-    )
+    limits = model.max_bins, rules["least_level"]
+    threads = team_size(len(start), n_threads), n_threads
+    binned = bin_columns(read_columns, n_levels, n_learning, repeats, *limits, *threads)
     binned.columns["direction"] = directions[binned.columns["source"]]
+    rules["seed"] = seeds[1] >> 1
     rules["columns_tried"] = math.ceil(model.max_features * len(binned.columns))
     complete_rules(rules, size, masses, n_learning)
     rows = targets, sizes, masses / sizes, n_learning
-    problem = Problem(binned, n_levels, *rows, start, rules, seeds[1], n_threads)
+    problem = Problem(binned, n_levels, *rows, start, rules, n_threads)
     require_memory(memory_needed(problem), "Boosting this table", "fewer leaves, rounds or classes")
     return problem, order

@@ -101,10 +101,10 @@ def _bins_of(values: Array, cuts: Array, nominal: bool) -> Array:
     return bins
 
 
-def _in_groups(by_column: list[Array], columns: Array, n_threads: int) -> tuple[Array, Array]:
+def _in_groups(by_column: list[Array], columns: Array, team_size: int) -> tuple[Array, Array]:
     """Interleave the columns of each group. Each thread gets as many groups as any other."""
     n_columns, n_rows = len(columns), len(by_column[0])
-    n_groups = min(-(-n_columns // (MOST_TOGETHER * n_threads)) * n_threads, n_columns)
+    n_groups = min(-(-n_columns // (MOST_TOGETHER * team_size)) * team_size, n_columns)
     groups = np.arange(n_groups + 1) * n_columns // n_groups
     bins = np.empty(n_columns * n_rows, np.uint8)
     for first, stop in pairwise(groups.tolist()):
@@ -122,6 +122,7 @@ def bin_columns(
     sizes: Array | None,
     most_bins: int,
     least_level: float,
+    team_size: int,
     n_threads: int,
 ) -> Binned:
     """Choose the bins from the first `n_learning` rows, and put every row in them.
@@ -136,6 +137,8 @@ def bin_columns(
         How many rows each row stands for.
     least_level : float
         In a column of very many levels, one with fewer rows than this gets no bin of its own.
+    team_size : int
+        How many threads will share the columns of each tree.
     """
 
     def bin_some(span: slice) -> list[tuple[int, Array, Array]]:
@@ -155,5 +158,5 @@ def bin_columns(
     columns["source"], columns["n_bins"] = sources, list(map(len, cuts))
     columns["first_cut"] = columns["n_bins"].cumsum() - columns["n_bins"]
     columns["nominal"] = n_levels[sources] >= 0
-    bins, groups = _in_groups(by_column, columns, n_threads)
+    bins, groups = _in_groups(by_column, columns, team_size)
     return Binned(bins, columns, groups, np.concatenate(cuts))

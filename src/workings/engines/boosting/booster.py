@@ -1,6 +1,5 @@
-"""Set up the buffers for boosting, and run it a tree at a time or to its end."""
+"""Set up the buffers for boosting, and run it for some steps or some trees."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -17,13 +16,12 @@ from workings.engines.boosting.records import PITCH, Job
 from workings.engines.compiling import Array, Record
 from workings.engines.neural.team import Member, Team
 from workings.engines.threads import spans
-from workings.engines.trees.layout import Joiner
 from workings.engines.trees.nodes import Trees
 
 MOST_SIZE = 1 << 28  # Rows. More would leave a tally too few bits for the curvature.
 _LEAST_SIZE_BITS = 12  # With fewer, a curvature could be too large for `load_sums`.
 _ROWS_PER_SHARD, _ROWS_WORTH_TWO_SHARDS, _MOST_SHARDS = 1 << 15, 1 << 11, 64
-_NODES_HELD, _PARTS_EXPECTED = 1 << 11, 128
+_NODES_HELD = 1 << 11
 _CELLS_PER_CALL, _CELLS_PER_BIN = 1 << 29, 16  # Searching a bin takes as long as counting 16 cells.
 
 
@@ -38,8 +36,12 @@ class Problem(NamedTuple):
     n_learning: int
     start: Array  # Each output's first score.
     rules: Record
-    seed: int
     n_threads: int
+
+
+def team_size(n_outputs: int, n_threads: int) -> int:
+    """Threads share each tree, unless every one of them can have classes of its own."""
+    return 1 if n_outputs >= n_threads else n_threads
 
 
 def _shards_of(first: int, stop: int) -> list[tuple[int, int]]:
@@ -71,20 +73,23 @@ def memory_needed(problem: Problem) -> int:
     """In bytes, for the scores, the histograms and the losses."""
     histograms = 2 * PITCH * len(problem.binned.columns) * _n_slots(problem.rules)
     scores = len(problem.start) * len(problem.targets)
-    return 8 * (scores + histograms + 2 * int(problem.rules["most_rounds"]))
+    n_boosters = problem.n_threads // team_size(len(problem.start), problem.n_threads)
+    return 8 * (scores + n_boosters * histograms + 2 * int(problem.rules["most_rounds"]))
 
 
-def _new_job(problem: Problem) -> Job:
+def _new_job(problem: Problem, outputs: slice, leader: Job | None) -> Job:
     binned, n_rows, rules = problem.binned, len(problem.targets), problem.rules.copy()
     learning = _shards_of(0, problem.n_learning)
     bounds = learning + _shards_of(problem.n_learning, n_rows) * bool(rules["validation_mass"])
     shards, rules["n_learning_shards"] = np.zeros(len(bounds), records.SHARD), len(learning)
     shards["start"], shards["stop"] = zip(*bounds, strict=True)
     state = np.zeros(1, records.STATE)[0]
-    state["phase"], state["seed"] = records.ADD, problem.seed >> 1
+    state["phase"] = records.ADD
+    rules["first_output"], rules["n_outputs"] = outputs.start, outputs.stop - outputs.start
     n_nodes, n_columns = _NODES_HELD + rules["most_nodes"], len(binned.columns)
     candidates = np.zeros((2, n_columns), records.SPLIT)
     candidates["column"] = np.arange(n_columns)
+    n_normalisers = n_rows * (rules["loss"] == losses.SOFTMAX)
     most_levels = (binned.columns["n_bins"] * binned.columns["nominal"]).max() + 1
     return Job(
         rules,
@@ -93,8 +98,8 @@ def _new_job(problem: Problem) -> Job:
         problem.targets,
         problem.sizes,
         problem.weights,
-        scores=np.repeat(problem.start[:, None], n_rows, axis=1),
-        normalisers=np.empty(n_rows * (rules["loss"] == losses.SOFTMAX)),
+        scores=leader.scores if leader else np.repeat(problem.start[:, None], n_rows, axis=1),
+        normalisers=leader.normalisers if leader else np.empty(n_normalisers),
         pairs=np.empty(2 * n_rows, np.int64),
         order=np.empty(2 * n_rows + AHEAD, np.uint32),
         shards=shards,
@@ -111,9 +116,14 @@ def _new_job(problem: Problem) -> Job:
 
 
 class Booster:
-    def __init__(self, problem: Problem) -> None:
-        self.job, self._problem = _new_job(problem), problem
-        self._team = Team(1 + problem.n_threads, [problem.n_threads])
+    """Grows the trees of some outputs. With a `leader`, it adds to that one's scores."""
+
+    def __init__(self, problem: Problem, outputs: slice, leader: Job | None = None) -> None:
+        self.job, self._problem = _new_job(problem, outputs, leader), problem
+        size = team_size(len(problem.start), problem.n_threads)
+        self._team = Team(1 + size, [size])
+        self.collected: list[Trees] = []
+        self._n_collected = 0
         n_cells = len(problem.binned.bins) + _CELLS_PER_BIN * len(problem.binned.cuts)
         self._tasks_per_call = max(_CELLS_PER_CALL // n_cells, 2)
 
@@ -128,43 +138,45 @@ class Booster:
         if self.job.rules["loss"] == losses.PINBALL and state["phase"] == records.GROWN:
             move_leaves_to_quantiles(self.job)
 
-    def grow(self, n_trees: int) -> bool:
-        """Go on until there are this many trees, or the buffers are full. False once finished.
+    def grow(self, n_trees: int) -> None:
+        """Go on until there are this many trees, the buffers are full, or boosting is finished.
 
         The newest tree has not yet been added to the scores.
         """
         state, rules = self.job.state, self.job.rules
         has_quantiles = rules["loss"] == losses.PINBALL
         state["pause_at"] = state["n_trees"] + 1 if has_quantiles else n_trees
-        # A tree takes about a step for each node. Steps after a pause are wasted, but quick.
+        # A tree takes up to a step for each node. Steps after a pause are wasted, but quick.
         n_wanted = int(state["pause_at"] - state["n_trees"])
         n_steps = min(n_wanted * int(rules["most_nodes"] + 5), _NODES_HELD * 9 // 8)
         self.take_steps(n_steps)
         while not state["is_paused"]:
             self.take_steps(n_steps)
-        return bool(state["phase"] != records.FINISHED)
+        if state["n_nodes"] > _NODES_HELD:
+            self.collect()
+
+    def finish_round(self) -> None:
+        """Grow the rest of the round's trees, and add the last of them to the scores."""
+        state, n_outputs = self.job.state, self.job.rules["n_outputs"]
+        wanted = (state["n_trees"] // n_outputs + 1) * n_outputs
+        while state["n_trees"] < wanted:
+            self.grow(wanted)
+        self.take_steps(1)
+
+    @property
+    def is_finished(self) -> bool:
+        return bool(self.job.state["phase"] == records.FINISHED)
 
     @property
     def losses(self) -> Array:
         """At the start and after each round so far."""
         return self.job.losses[: self.job.state["round"] + 1]
 
-    @property
-    def has_diverged(self) -> bool:
-        return bool(self.job.state["has_diverged"])
-
     def trees_held(self) -> Trees:
         return collect_trees(self.job, self._problem.binned, self._problem.n_levels)
 
-    def finish(self, report: Callable[[Array], None]) -> Trees:
-        """Grow all the trees. Now and then, `report` is given the losses so far."""
-        joiner, state, n_collected = Joiner(_PARTS_EXPECTED), self.job.state, 0
-        while self.grow(np.iinfo(np.int64).max):
-            if state["n_nodes"] > _NODES_HELD:
-                joiner.add(self.trees_held())
-                n_collected = state["n_trees"]
-                report(self.losses)
-        if state["n_trees"] > n_collected:
-            joiner.add(self.trees_held())
-        report(self.losses)
-        return joiner.finish().read_only()
+    def collect(self) -> None:
+        """For when the buffers are about to be used again, or there will be no more trees."""
+        if self.job.state["n_trees"] > self._n_collected:
+            self.collected.append(self.trees_held())
+            self._n_collected = self.job.state["n_trees"]

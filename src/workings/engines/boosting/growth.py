@@ -11,6 +11,7 @@ from workings.engines.randomness import next_uniform
 
 UNLIMITED = 0  # For `most_leaves`.
 NOT_TRIED = -1.0  # In place of a candidate's gain.
+_STREAM_BITS = 24
 
 
 @subroutine
@@ -25,7 +26,9 @@ def _add_node(job: Job, sums: Pair, depth: int, low: float, high: float) -> None
 
 @inline
 def plant_root(job: Job) -> None:
+    """Each tree has its own random stream, whichever thread grows it."""
     state, sums = job.state, (0, 0)
+    state.seed = job.rules.seed + (state.round * len(job.scores) + state.output << _STREAM_BITS)
     for shard in range(job.rules.n_learning_shards):
         sums = plus(sums, (job.shards[shard].slope, job.shards[shard].tally), 1)
     bound = (

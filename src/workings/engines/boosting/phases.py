@@ -18,13 +18,14 @@ from workings.engines.boosting.records import (
     Job,
 )
 from workings.engines.boosting.slopes import find_slopes, round_off
-from workings.engines.boosting.splits import find_split
+from workings.engines.boosting.splits import find_split, size_of
 from workings.engines.compiling import inline, subroutine, vectorised_kernel
 from workings.engines.instructions import bits_of, from_bits
 from workings.engines.neural.team import NO_TASK, Member, finish_task, take_task
 from workings.engines.references import by_reference
 
 _SLOPE_BITS, _TALLY_BITS = 50, 62
+_FEW_ROWS = 1500  # One thread can deal them before a second would hear of it.
 _TINY, _HUGE = 1e-100, 1e300
 
 
@@ -79,6 +80,21 @@ def _after_slopes(job: Job) -> int:
     return ROUND_OFF
 
 
+@inline
+def _next_in_tree(job: Job, done: int) -> int:
+    if done == ROUND_OFF:
+        growth.plant_root(job)
+    elif done == SEARCH:
+        growth.keep_best_splits(job)
+    while done == SEARCH or not growth.draw_columns(job):
+        done = growth.split_next(job)
+        if done == GROWN or size_of(job, job.nodes[job.state.parent].tally) > _FEW_ROWS:
+            return done
+        for shard in range(len(job.shards)):
+            rows.partition(job, shard)
+    return SEARCH
+
+
 @subroutine
 def _decide(job: Job) -> None:
     """Move on from the phase whose work is done."""
@@ -88,20 +104,11 @@ def _decide(job: Job) -> None:
     elif phase == GROWN:
         state.phase = ADD
     elif phase == ADD:
-        state.round, state.output = (
-            state.n_trees // len(job.scores),
-            state.n_trees % len(job.scores),
-        )
+        state.round = state.n_trees // job.rules.n_outputs
+        state.output = job.rules.first_output + state.n_trees % job.rules.n_outputs
         state.phase = SLOPES
     else:
-        if phase == ROUND_OFF:
-            growth.plant_root(job)
-        if phase == SEARCH:
-            growth.keep_best_splits(job)
-        elif growth.draw_columns(job):
-            state.phase = SEARCH
-            return
-        state.phase = growth.split_next(job)
+        state.phase = _next_in_tree(job, phase)
         state.n_trees += state.phase == GROWN
     is_due = state.phase == GROWN and (_is_full(job) or state.n_trees >= state.pause_at)
     state.is_paused = is_due or state.phase == FINISHED

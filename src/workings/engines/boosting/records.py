@@ -26,7 +26,8 @@ def _record(whole: str, real: str) -> np.dtype[np.void]:
 
 RULES = _record(
     "loss most_rounds most_leaves most_depth least_size size_bits columns_tried patience "
-    "is_tolerance_relative most_nodes n_learning_shards",
+    "is_tolerance_relative seed most_nodes n_learning_shards "
+    "first_output n_outputs",
     "quantile learning_rate l2 least_curvature least_level level_smoothing most_step "
     "tolerance learning_mass validation_mass",
 )
