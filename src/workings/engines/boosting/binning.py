@@ -84,18 +84,24 @@ def _level_cuts(values: Array, sizes: Array | None, n_levels: int, least: float)
 
 @kernel
 def _write_bins(values: Array, edges: Array, n_bins: int, nominal: bool, bins: Array) -> None:
-    """A value's bin is the number of edges below it. `edges` is padded to a power of two."""
+    """A value's bin is the number of edges below it. `edges` is padded to a power of two.
+
+    Every row takes each step of the binary search in turn, so that none waits on its last step.
+    """
+    step = len(edges) >> 1
+    while step:
+        for row in range(len(values)):
+            below = bins[row] + step
+            bins[row] = select(edges[unsigned(below - 1)] < values[row], below, below - step)
+        step >>= 1
     for row in range(len(values)):
-        value, below, step = values[row], 0, len(edges) >> 1
-        while step:
-            below += select(edges[unsigned(below + step - 1)] < value, step, 0)
-            step >>= 1
-        below = select(nominal & (edges[unsigned(below)] != value), n_bins - 1, below)
+        value, below = values[row], bins[row]
+        below = select(nominal & (edges[below] != value), n_bins - 1, below)
         bins[row] = select(value == value, below, n_bins)
 
 
 def _bins_of(values: Array, cuts: Array, nominal: bool) -> Array:
-    edges, bins = np.full(1 << (len(cuts) - 1).bit_length(), np.inf), np.empty(len(values), "u1")
+    edges, bins = np.full(1 << (len(cuts) - 1).bit_length(), np.inf), np.zeros(len(values), "u1")
     edges[: len(cuts)] = cuts["value"]
     _write_bins(values, edges, len(cuts), nominal, bins)
     return bins

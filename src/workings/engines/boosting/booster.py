@@ -108,6 +108,7 @@ def _new_job(problem: Problem, outputs: slice, leader: Job | None) -> Job:
         splits=np.empty(n_nodes, records.SPLIT),
         branches=np.empty(n_nodes // 2 * most_levels + MOST_BINS + 1, np.uint8),
         histograms=np.empty(2 * PITCH * n_columns * (_n_slots(rules) + 1), np.int64),
+        reaches=np.empty((_n_slots(rules), n_columns), np.int64),
         keys=np.empty((n_columns, PITCH)),
         waiting=np.empty(_n_slots(rules), np.int64),
         candidates=candidates,

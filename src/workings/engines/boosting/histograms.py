@@ -1,7 +1,7 @@
 """Histograms: for each bin of each column, the sum of the pairs of a node's rows.
 
-They are kept as running totals over the bins. Nothing here knows how a split is chosen, and the
-histograms of different rows can simply be added.
+The bins of known values are kept as running totals, as far as the node's reach. Nothing here knows
+how a split is chosen, and the histograms of different rows can simply be added.
 """
 
 from workings.engines.boosting.pairs import add_pair, load_pair, plus, store_pair
@@ -51,7 +51,8 @@ def build_histograms(job: Job, index: int, first: int, stop: int) -> None:
     histograms, columns, slot = job.histograms, job.columns, job.nodes[index].slot
     for column in range(first, stop):
         at = histogram_at(job, slot, column)
-        for bin in range(at, at + columns[column].n_bins + 1):
+        store_pair(histograms, at + columns[column].n_bins, (0, 0))
+        for bin in range(at, at + job.reaches[slot, column]):
             store_pair(histograms, bin, (0, 0))
     for shard in range(job.rules.n_learning_shards):
         at, offset = histogram_at(job, slot, first), columns[first].offset
@@ -59,11 +60,16 @@ def build_histograms(job: Job, index: int, first: int, stop: int) -> None:
 
 
 @inline
-def accumulate(job: Job, at: int, n_bins: int, parent: int, has_parent: int) -> None:
+def accumulate(job: Job, column: int, slot: int, parents_slot: int, has_parent: int) -> None:
     """Make a histogram a running total. Taking it from its parent's leaves its sibling's."""
-    histograms, total = job.histograms, (0, 0)
-    for bin in range(n_bins + 1):
+    histograms, total, missing = job.histograms, (0, 0), job.columns[column].n_bins
+    at, parent = histogram_at(job, slot, column), histogram_at(job, parents_slot, column)
+    for bin in range(job.reaches[slot, column]):
         total = plus(total, load_pair(histograms, at + bin), 1)
         store_pair(histograms, at + bin, total)
         if has_parent:
             add_pair(histograms, parent + bin, plus((0, 0), total, -1))
+    if has_parent:
+        add_pair(
+            histograms, parent + missing, plus((0, 0), load_pair(histograms, at + missing), -1)
+        )

@@ -5,7 +5,7 @@ the rows, or some groups of the columns.
 """
 
 from workings.engines.boosting import growth, rows
-from workings.engines.boosting.histograms import accumulate, build_histograms, histogram_at
+from workings.engines.boosting.histograms import accumulate, build_histograms
 from workings.engines.boosting.records import (
     ADD,
     FINISHED,
@@ -119,10 +119,12 @@ def _search(job: Job, first: int, stop: int) -> None:
     """Only the smaller child's rows are counted. The larger child has the rest of its parent's."""
     small, large = job.nodes[job.state.small], job.nodes[job.state.large]
     has_sibling = int(job.state.large != NOBODY)
+    for column in range(first, stop):
+        reach = job.reaches[large.slot, column] if has_sibling else job.columns[column].n_bins
+        job.reaches[small.slot, column] = reach
     build_histograms(job, job.state.small, first, stop)
     for column in range(first, stop):
-        own, parents = histogram_at(job, small.slot, column), histogram_at(job, large.slot, column)
-        accumulate(job, own, job.columns[column].n_bins, parents, has_sibling)
+        accumulate(job, column, small.slot, large.slot, has_sibling)
         for side in range(2):
             split = job.candidates[side, column]
             if split.gain != growth.NOT_TRIED:

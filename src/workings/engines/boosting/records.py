@@ -66,6 +66,7 @@ class Job(NamedTuple):
     splits: Array
     branches: Array  # For each split, the branch of each bin.
     histograms: Array  # A pair for each slot, column and bin. The last slot is a spare.
+    reaches: Array  # For each slot and column, how many bins a cut could still come after.
     keys: Array  # For each column, room to sort its levels.
     waiting: Array  # For each slot, the leaf that could be split.
     candidates: Array  # For the small child and the large, each column's best split.

@@ -81,9 +81,11 @@ def _best_cut(job: Job, cuts: tuple[int, int], joining: Pair, total: Pair, way: 
 
 
 @inline
-def _try_cuts(job: Job, at: int, n_cuts: int, joining: Pair, node: Record, split: Record) -> bool:
+def _try_cuts(
+    job: Job, at: int, cuts: tuple[int, int], joining: Pair, node: Record, split: Record
+) -> bool:
     """Keep the best cut of some running totals, if it beats the split. `joining` goes left too."""
-    total, cuts = (node.slope, node.tally), _allowed_cuts(job, at, n_cuts, joining[1], node.tally)
+    total = node.slope, node.tally
     cut = _best_cut(job, cuts, joining, total, job.columns[split.column].direction)
     if cut < 0:
         return False
@@ -97,9 +99,10 @@ def _try_cuts(job: Job, at: int, n_cuts: int, joining: Pair, node: Record, split
 
 
 @inline
-def _pair_in(job: Job, at: int, bin: int) -> Pair:
-    pair = load_pair(job.histograms, at + bin)
-    return plus(pair, load_pair(job.histograms, at + bin - 1), -1) if bin else pair
+def _pair_in(job: Job, node: Record, column: int, bin: int) -> Pair:
+    at = histogram_at(job, node.slot, column) + bin
+    pair, is_total = load_pair(job.histograms, at), 0 < bin < job.columns[column].n_bins
+    return plus(pair, load_pair(job.histograms, at - 1), -1) if is_total else pair
 
 
 @subroutine
@@ -118,7 +121,7 @@ def order_levels(job: Job, node: Record, column: int) -> int:
         job.rules.least_level * (node.tally >> size_bits) / size_of(job, node.tally) * (1 - 1e-6)
     )
     for bin in range(n_bins + 1):
-        slope, tally = _pair_in(job, histogram_at(job, node.slot, column), bin)
+        slope, tally = _pair_in(job, node, column, bin)
         if bin != n_bins - 1 and tally >> size_bits > enough:
             key = bits_of(slope / ((tally >> size_bits) + smoothing))
             keys[count], count = from_bits(key & ~_BIN_MASK | bin), count + 1
@@ -143,19 +146,25 @@ def find_split(job: Job, node: Record, split: Record) -> None:
     """Fill in `split`, which names the column. Its gain stays 0 if no split is allowed."""
     index, column = split.column, job.columns[split.column]
     own, spare = histogram_at(job, node.slot, index), histogram_at(job, len(job.waiting), index)
-    missing = _pair_in(job, own, column.n_bins)
+    missing = load_pair(job.histograms, own + column.n_bins)
     split.saw_missing = missing[1] > 0
     count = order_levels(job, node, index) if column.nominal else 0
     # Levels are taken from each end of their order, so that the rare ones can join either side.
     # Missing numbers go right, and then left.
     for way in range(1 + (column.nominal | split.saw_missing)):
-        at, n_cuts, joining = own, column.n_bins, (0, 0)
+        at, n_cuts, joining = own, job.reaches[node.slot, index], (0, 0)
         if column.nominal:
             at, n_cuts, total = spare, (count + 1 >> 1) - way, (0, 0)
             for cut in range(n_cuts):
-                total = plus(total, _pair_in(job, own, level_at(job, index, count, cut, way)), 1)
+                total = plus(
+                    total, _pair_in(job, node, index, level_at(job, index, count, cut, way)), 1
+                )
                 store_pair(job.histograms, at + cut, total)
         elif way:
             joining = missing
-        if _try_cuts(job, at, n_cuts, joining, node, split):
+        cuts = _allowed_cuts(job, at, n_cuts, joining[1], node.tally)
+        if not column.nominal | way:
+            # A cut with too little to its right will have no more at any node below.
+            job.reaches[node.slot, index] = cuts[1] - at
+        if _try_cuts(job, at, cuts, joining, node, split):
             split.is_reversed = way
