@@ -72,6 +72,14 @@ def test_the_floor_leaves_states_that_are_far_apart_alone():
     assert (wk.GaussianHMM(2, min_covar=4, random_state=0).fit(X).covars_ == 4).all()
 
 
+@pytest.mark.parametrize("kind", ["diag", "full"])
+def test_one_wild_row_does_not_hide_the_other_states(kind):
+    X, states = REGIMES.sample(400, 0)
+    X[200] = 1e12
+    found = wk.GaussianHMM(4, kind, random_state=0).fit(X).predict(X)
+    assert wk.adjusted_rand_score(states, found) > 0.9
+
+
 @pytest.mark.parametrize("kind", KINDS)
 def test_constant_and_duplicate_columns_are_harmless(kind):
     X, states = REGIMES.sample(400, 0)

@@ -103,7 +103,7 @@ def _for_model(columns: Columns, options: Options, model: Any) -> tuple[Columns,
     )
     if is_categorical:
         return columns._replace(symbol=columns.symbol or model.symbol_name_), options
-    return columns._replace(values=columns.values or model.schema_.names), options
+    return columns._replace(values=columns.values or model.schema.names), options
 
 
 def _observations(table: pl.DataFrame, columns: Columns, model: Any) -> Any:
@@ -129,7 +129,7 @@ def _observations(table: pl.DataFrame, columns: Columns, model: Any) -> Any:
     if model is not None and set(own := model.names.features) != set(names):
         if len(own) != len(names):
             raise ValueError(f"The model observes {counted(len(own), 'column')}: {listed(own)}.")
-        X.columns = own if model.schema_.names else names
+        X.columns = own if model.schema.names else names
     return X
 
 

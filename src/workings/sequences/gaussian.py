@@ -124,7 +124,7 @@ class GaussianHMM(HiddenMarkovModel):
         self._covariances = covariances.read_covariances(given, self.covariance_type)
 
     @property
-    def schema_(self) -> Schema:
+    def schema(self) -> Schema:
         return Schema(self._n_features, self._column_names)
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -155,7 +155,7 @@ class GaussianHMM(HiddenMarkovModel):
 
     def _read(self, X: Any, lengths: Any) -> Observed:
         parts = number_tables(X, lengths, self._n_features)
-        return series.stacked(parts, lengths, self.schema_, self._threads)
+        return series.stacked(parts, lengths, self.schema, self._threads)
 
     def _read_for_fit(self, X: Any, lengths: Any, kept: str) -> Sequences:
         if "m" in kept:
@@ -172,12 +172,12 @@ class GaussianHMM(HiddenMarkovModel):
             self._width, self._column_names = schema.n_columns, schema.names
         elif self._column_names is None and schema.n_columns == self._n_features:
             self._column_names = schema.names
-        return series.stacked(parts, lengths, self.schema_, self._threads).sequences
+        return series.stacked(parts, lengths, self.schema, self._threads).sequences
 
     def _rule(self, values: Array, k: int) -> tuple[covariances.NormalRule, Normals]:
-        """The M-step, and states that are all like the whole table."""
+        """The M-step, and states that are all like the whole table, with independent columns."""
         means, variances, floors = series.measure(
-            values, self.schema_, self.min_covar, self._threads
+            values, self.schema, self.min_covar, self._threads
         )
         width = len(means)
         kind = self.covariance_type
@@ -191,8 +191,16 @@ class GaussianHMM(HiddenMarkovModel):
             self._prior("covars_prior", shape),
             self.covars_weight,
         )
-        spread = rule.floored(rule.of_kind(np.tile(variances, (k, 1))))
-        return rule, Normals(np.tile(means, (k, 1)), spread)
+        prior = rule.covars_prior
+        if (
+            kind not in covariances.DIAGONAL_TYPES
+            and prior.ndim
+            and (prior.ndim < 2 or (prior != prior.mT).any())
+        ):
+            raise ValueError("covars_prior must be one number, or symmetric matrices.")
+        return rule, Normals(
+            means[None].repeat(k, 0), np.maximum(variances, floors)[None].repeat(k, 0)
+        )
 
     def _learner(self, values: Array, n_states: int, kept: str) -> Learner:
         if "m" not in kept and len(values) < n_states:
@@ -200,8 +208,12 @@ class GaussianHMM(HiddenMarkovModel):
                 f"{n_states:,} states cannot be found in {counted(len(values), 'row')}."
             )
         rule, whole = self._rule(values, n_states)
+        if not {"m", "c"} <= set(kept):
+            whole = series.without_wild_values(values, whole)
         spread = (
-            rule.of_kind(self._spread_over(whole.means.shape)) if "c" in kept else whole.covariances
+            rule.of_kind(self._spread_over(whole.means.shape))
+            if "c" in kept
+            else rule.floored(rule.of_kind(whole.variances))
         )
 
         moves = (np.eye(n_states) + 1 / n_states) / 2
@@ -216,7 +228,9 @@ class GaussianHMM(HiddenMarkovModel):
 
     def _count_emissions(self, values: Array, path: Array, k: int) -> tuple[Normals, None]:
         rule, whole = self._rule(values, k)
-        return rule.from_path(whole, values, path), None
+        return rule.from_path(
+            Normals(whole.means, rule.of_kind(whole.variances)), values, path
+        ), None
 
     def _keep_emissions(self, emissions: Normals) -> None:
         self.means_, self._covariances, self._width = emissions.means, emissions.covariances, None
@@ -226,7 +240,7 @@ class GaussianHMM(HiddenMarkovModel):
         return self._width or np.shape(self.means_)[-1]
 
     def _feature_names(self) -> list[str]:
-        return list(map(self.schema_.name, range(self._n_features)))
+        return list(map(self.schema.name, range(self._n_features)))
 
     def _as_given(self, drawn: Array) -> Array:
         return drawn
@@ -238,7 +252,7 @@ class GaussianHMM(HiddenMarkovModel):
         return k * width + by_kind[self.parameters_in_use["covariance_type"]]
 
     def saved_facts(self) -> Facts:
-        return {**super().saved_facts(), "schema": self.schema_.to_json()}
+        return {**super().saved_facts(), "schema": self.schema.to_json()}
 
     def restore_facts(self, facts: Facts) -> None:
         super().restore_facts(facts)

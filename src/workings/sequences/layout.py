@@ -6,6 +6,7 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from workings.engines.compiling import Array
 from workings.engines.sequences.chain import Sequences
@@ -78,9 +79,14 @@ def _as_list(X: Any) -> list[Any] | None:
 def _split(X: Any) -> Parts:
     if X is None or isinstance(X, set | frozenset | numbers.Number):
         raise ValueError(f"X must be a sequence, or a list of sequences, not {listed([X])}.")
-    if (items := _as_list(X)) is None:
+    if sparse.issparse(X):
+        raise TypeError("A hidden Markov model does not take sparse input. Use X.toarray().")
+    items = _as_list(X)
+    if items == [] or getattr(X, "shape", ())[:1] == (0,):
+        raise ValueError("The sequence is empty. It needs at least one observation.")
+    if items is None:
         return Parts([X], False)
-    if not (items and is_many(items[0])):
+    if not is_many(items[0]):
         return Parts([items], False)
     for place, item in enumerate(items):
         if not (is_many(item) and len(item)):

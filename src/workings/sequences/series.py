@@ -15,8 +15,7 @@ from workings.table.moments import column_moments, first_extreme, too_extreme
 from workings.table.schema import Schema
 from workings.table.sources import open_source
 
-_OWNER = "GaussianHMM"
-_FLOOR_SHARE = 1e-6
+_FLOOR_SHARE, _WILD = 1e-6, 100
 _ROWS_SAMPLED, _ROWS_PER_STATE = 4096, 64
 _K_MEANS_RUNS, _K_MEANS_ROUNDS, _K_MEANS_TOLERANCE = 5, 50, 1e-3
 
@@ -32,9 +31,7 @@ def stacked(parts: Parts, lengths: Any, schema: Schema, n_jobs: int | None) -> O
     blocks = []
     for table in tables:
         is_lone = schema.n_columns == 1 and isinstance(table, np.ndarray)
-        encoded = match_table(table, Schema(1) if is_lone else schema, _OWNER, n_jobs)
-        if encoded.is_sparse:
-            raise TypeError(f"{_OWNER} does not take sparse input. Use X.toarray().")
+        encoded = match_table(table, Schema(1) if is_lone else schema, "GaussianHMM", n_jobs)
         blocks.append(encoded.block())
     values = blocks[0] if len(blocks) == 1 else np.concatenate(blocks)
     return parts.observed(frozen(values), sizes, lengths)
@@ -67,6 +64,20 @@ def measure(
     return means, squares / counts, floors
 
 
+def without_wild_values(values: Array, whole: Normals) -> Normals:
+    """One value of 10¹² would give a variance under which all the others look alike."""
+    means, variances = whole.means.copy(), whole.variances.copy()
+    for position, column in enumerate(values[:: len(values) // _ROWS_SAMPLED + 1].T):
+        known = np.sort(column[column == column])
+        cut = len(known) // 100 + 1
+        if (
+            len(known) > 4 * cut
+            and 0 < (usual := known[cut:-cut]).var() < variances[0, position] / _WILD
+        ):
+            means[:, position], variances[:, position] = usual.mean(), usual.var()
+    return Normals(means, variances)
+
+
 def first_means(values: Array, whole: Normals, random: np.random.Generator, polish: bool) -> Array:
     """By k-means on a standardised sample, or without `polish`, just rows that are well apart."""
     k, centre, deviations = len(whole.means), whole.means[0], np.sqrt(whole.variances[0])
@@ -74,7 +85,7 @@ def first_means(values: Array, whole: Normals, random: np.random.Generator, poli
     units, width = np.where(deviations > 0, deviations, 1), values.shape[1]
     rows = (values[random.choice(len(values), n_rows, replace=False)] - centre) / units
     gaps = np.isnan(rows).sum(axis=1)  # Filled with the mean, they would form a cluster.
-    rows = np.nan_to_num(rows[gaps <= np.sort(gaps)[max(k - 1, n_rows // 20)]])
+    rows = np.nan_to_num(rows[gaps <= np.sort(gaps)[max(k - 1, n_rows // 20)]]).clip(-_WILD, _WILD)
     cloud = Cloud.of(rows, None, np.zeros(width), np.ones(width))
     legacy = np.random.RandomState(random.bit_generator)
 

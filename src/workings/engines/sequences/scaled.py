@@ -46,10 +46,15 @@ def _step(
         lanes.store(plain, column, strip)
         lanes.store(rows, target + column, strip * lanes.load(seen, column, strip))
     for column in range(wide, width, LANES):
-        sums = splat(floor)
-        for state in range(n_states):
-            times = splat(element(rows, source + state))
-            sums = fma(times, load(matrix, state * width + column), sums)
+        sums, others = splat(floor), splat(0.0)  # Two sums, so that neither waits for the other.
+        if n_states % 2:
+            others = splat(element(rows, source)) * load(matrix, column)
+        at = n_states % 2 * width + column
+        for state in range(source + n_states % 2, source + n_states, 2):
+            sums = fma(splat(element(rows, state)), load(matrix, at), sums)
+            others = fma(splat(element(rows, state + 1)), load(matrix, at + width), others)
+            at += 2 * width
+        sums += others
         store(plain, column, sums)
         store(rows, target + column, sums * load_up_to(seen, column, n_states - column))
 

@@ -4,7 +4,6 @@ A long sequence is never held whole. The forward pass keeps α only where a segm
 backward pass works each segment out again from there.
 """
 
-from collections import deque
 from collections.abc import Callable
 from itertools import pairwise
 from typing import NamedTuple
@@ -16,7 +15,6 @@ from workings.engines.sequences import logarithmic, pairs, scaled
 from workings.engines.sequences.chain import (
     Batch,
     Chain,
-    Evidence,
     Hmm,
     Segment,
     Sequences,
@@ -25,8 +23,6 @@ from workings.engines.sequences.chain import (
     longest,
 )
 from workings.engines.threads import parallel_reduce, stop_if_cancelled
-
-_SEGMENTS_KEPT = 16  # The evidence for so many is not worked out twice.
 
 # Given some rows and their shares γ, in a buffer that will be reused. What it returns is summed.
 Keep = Callable[[slice, Array], Tallies]
@@ -69,12 +65,11 @@ class Sweep:
         self.room = scaled.Room(block[0], np.empty(n_rows), block[1], block[2])
         self._shares = np.ndarray((n_rows, n_states), buffer=block[3])
         self._checkpoints: list[Array] = []
-        self._recent: deque[Evidence] = deque(maxlen=_SEGMENTS_KEPT)
 
-    def _forward_through(self, segment: Segment, known: Evidence | None = None) -> Array:
+    def _forward_through(self, segment: Segment) -> Array:
         stop_if_cancelled()
         values = self._values[segment.rows]
-        self.evidence = known or self._model.emissions.evidence(values, self._in_logs)
+        self.evidence = self._model.emissions.evidence(values, self._in_logs)
         (table, codes, peaks), logs = self.evidence, np.empty(len(segment.bounds) - 1)
         if not self._kernels.forward(
             self._chain, table, codes, segment.bounds, segment.is_resumed, self.room, logs
@@ -86,7 +81,6 @@ class Sweep:
         """Each sequence's log-likelihood."""
         alphas, logs = self.room.alphas, self._forward_through(self._batch[0])
         for before, segment in pairwise(self._batch):
-            self._recent.append(self.evidence)
             alphas[0] = alphas[before.bounds[-1]]
             self._checkpoints.append(alphas[0].copy())
             logs += self._forward_through(segment)
@@ -101,7 +95,7 @@ class Sweep:
             if segment.is_continued:
                 room.pulls[len(shares)] = room.pulls[0]
                 room.alphas[0] = self._checkpoints[place - 1]
-                self._forward_through(segment, self._recent.pop() if self._recent else None)
+                self._forward_through(segment)
             moves = np.zeros(self._chain.onward.shape if count else (0, 0))
             given = *self.evidence[:2], segment.bounds, segment.is_continued
             if not self._kernels.backward(self._chain, *given, room, shares, moves):
