@@ -83,6 +83,12 @@ def test_hidden_states_are_counted_by_bic_and_reported(hmm):
     assert re.search(r"\n\d +21 +40\n", hmm("decode m s.csv"))
 
 
+def test_only_the_columns_in_use_need_to_be_readable(hmm):
+    Path("d.csv").write_text("day,v\n01/02/2024,1.5\n02/03/2024,2.5\n")
+    assert hmm("fit d.csv --value v -k 1 --json")["means"] == [[2.0]]
+    assert "--day-first" in hmm("fit d.csv --value day", status=1)
+
+
 @pytest.mark.parametrize(
     ("line", "message"),
     [

@@ -106,7 +106,8 @@ def _for_model(columns: Columns, options: Options, model: Any) -> tuple[Columns,
     return columns._replace(values=columns.values or model.schema.names), options
 
 
-def _observations(table: pl.DataFrame, columns: Columns, model: Any) -> Any:
+def _observations(found: Reading, columns: Columns, model: Any) -> Any:
+    table = found.table
     if columns.symbol is not None:
         symbols = table[inputs.column_named(columns.symbol, table.columns, "--symbol")]
         amounts = symbols.unique().drop_nulls().cast(pl.String).cast(pl.Float64, strict=False)
@@ -121,6 +122,8 @@ def _observations(table: pl.DataFrame, columns: Columns, model: Any) -> Any:
     names = [inputs.column_named(name, table.columns, "--value") for name in columns.values]
     if len(set(names)) < len(names):
         raise ValueError(f"--value names a column twice: {listed(names, 12)}.")
+    if unreadable := [name for name in names if name in found.problems]:
+        raise ValueError(found.problems[unreadable[0]])
     X = pl.DataFrame([table[name] for name in names])
     if texts := [column.name for column in X if not column.dtype.is_numeric()]:
         raise ValueError(
@@ -142,7 +145,7 @@ def _grouped(data: Data, ids: pl.Series) -> Data:
     order = groups["row"].explode().to_numpy()
     data = replace(
         data,
-        ids=groups["id"].alias(ids.name),
+        ids=groups["id"].cast(pl.String).alias(ids.name),
         lengths=groups["row"].list.len().to_numpy().astype(np.int64),
         sequence_name=ids.name,
     )
@@ -167,7 +170,7 @@ def _file_sequences(file: str, columns: Columns, options: Options, model: Any) -
     table, names = found.table, found.table.columns
     for note in found.notes:
         notice(note)
-    X, sequence = _observations(table, columns, model), columns.sequence
+    X, sequence = _observations(found, columns, model), columns.sequence
     if sequence is None and (remembered := getattr(model, "sequence_name_", None)):
         sequence = next((name for name in names if label_key(name) == label_key(remembered)), None)
         if sequence is None:
@@ -193,7 +196,9 @@ def read_sequences(
         if observed:
             raise ValueError("Give a FILE or --observed, not both.")
         with held_notices():
-            return _file_sequences(file, columns, inputs.reading_options(reading), model)
+            return _file_sequences(
+                file, columns, inputs.reading_options(reading, lenient=True), model
+            )
     if any(columns) or any(option is not None for option in reading.values()):
         raise ValueError("Options about columns, or about reading a table, need a FILE.")
     if observed:

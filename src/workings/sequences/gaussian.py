@@ -176,11 +176,8 @@ class GaussianHMM(HiddenMarkovModel):
 
     def _rule(self, values: Array, k: int) -> tuple[covariances.NormalRule, Normals]:
         """The M-step, and states that are all like the whole table, with independent columns."""
-        means, variances, floors = series.measure(
-            values, self.schema, self.min_covar, self._threads
-        )
-        width = len(means)
-        kind = self.covariance_type
+        kind, width, n_jobs = self.covariance_type, values.shape[1], self._threads
+        means, variances, floors = series.measure(values, self.schema, self.min_covar, n_jobs)
         shape = {"full": (k, width, width), "tied": (width, width)}.get(kind, (k, width))
         rule = covariances.NormalRule(
             kind,
@@ -192,15 +189,11 @@ class GaussianHMM(HiddenMarkovModel):
             self.covars_weight,
         )
         prior = rule.covars_prior
-        if (
-            kind not in covariances.DIAGONAL_TYPES
-            and prior.ndim
-            and (prior.ndim < 2 or (prior != prior.mT).any())
-        ):
+        is_lopsided = prior.ndim == 1 or (prior.ndim > 1 and (prior != prior.mT).any())
+        if is_lopsided and kind not in covariances.DIAGONAL_TYPES:
             raise ValueError("covars_prior must be one number, or symmetric matrices.")
-        return rule, Normals(
-            means[None].repeat(k, 0), np.maximum(variances, floors)[None].repeat(k, 0)
-        )
+        variances = np.maximum(variances, floors)
+        return rule, Normals(means[None].repeat(k, 0), variances[None].repeat(k, 0))
 
     def _learner(self, values: Array, n_states: int, kept: str) -> Learner:
         if "m" not in kept and len(values) < n_states:
@@ -215,7 +208,6 @@ class GaussianHMM(HiddenMarkovModel):
             if "c" in kept
             else rule.floored(rule.of_kind(whole.variances))
         )
-
         moves = (np.eye(n_states) + 1 / n_states) / 2
 
         def first(random: np.random.Generator, attempt: int) -> tuple[Array, Normals]:
@@ -228,9 +220,8 @@ class GaussianHMM(HiddenMarkovModel):
 
     def _count_emissions(self, values: Array, path: Array, k: int) -> tuple[Normals, None]:
         rule, whole = self._rule(values, k)
-        return rule.from_path(
-            Normals(whole.means, rule.of_kind(whole.variances)), values, path
-        ), None
+        first = Normals(whole.means, rule.of_kind(whole.variances))
+        return rule.from_path(first, values, path), None
 
     def _keep_emissions(self, emissions: Normals) -> None:
         self.means_, self._covariances, self._width = emissions.means, emissions.covariances, None

@@ -88,7 +88,9 @@ def model_blocks(model: Hmm, names: Names) -> list[Block]:
 
 def transition_figure(model: Hmm, names: Names) -> Figure:
     states, shown = names.states[:_MOST_SHADED], model.transitions[:_MOST_SHADED, :_MOST_SHADED]
-    texts = [[f"{value:.2f}" for value in row] for row in shown] if len(shown) <= 8 else None
+    texts = (
+        [[_rounded(value).symbol for value in row] for row in shown] if len(shown) <= 5 else None
+    )
     caption = f"The first {len(states)} states." * (len(states) < len(names.states))
     return Figure(
         "Transitions", [Heat(shown, texts)], Axis("to", states), Axis("from", states), caption
