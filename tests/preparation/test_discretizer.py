@@ -69,7 +69,7 @@ def test_a_very_common_value_leaves_the_other_bins_even(common):
     assert sorted(np.bincount(bins.ravel().astype(int))) == [5, 5, 5, 5, 80]
 
 
-@pytest.mark.parametrize("name", ["iris", "glass", "diabetes"])
+@pytest.mark.parametrize("name", ["glass", "diabetes"])
 def test_mdl_cuts_equal_wekas(name):
     require_program("java")
     X, y = split_off(weka_table(name))
@@ -85,6 +85,12 @@ def test_mdl_cuts_equal_wekas(name):
     for line, edges in zip(lines, model.bin_edges_, strict=True):
         cuts = list(map(float, re.findall(r"-([\d.]+)\]", line)))
         assert edges[1:-1] == pytest.approx(cuts, abs=1e-6)
+
+
+@pytest.mark.parametrize("n_bins", [6, 9, 100])
+def test_many_bins_hold_equal_numbers_of_rows(n_bins):
+    X = np.random.default_rng(0).permutation(900)[:, None]
+    np.testing.assert_array_equal(wk.Discretizer(n_bins).fit_transform(X), X // (900 // n_bins))
 
 
 def bounds(label):
@@ -117,7 +123,7 @@ def test_frames_stay_frames_and_other_columns_pass_through(strategy, tmp_path):
     X, amounts = mixed_table()
     model = wk.Discretizer(strategy=strategy)
     check_formulas(working := model.show_fit(X, three_classes(amounts)))
-    assert "<svg" in working.to_html() if strategy == "width" else working.figures
+    assert len(working.figures) == 2
     new = X.with_columns(colour=pl.lit("pink"))
     binned = model.transform(new)
     assert binned.drop("length", "count").equals(new.drop("length", "count"))

@@ -101,6 +101,12 @@ def test_an_identifier_does_not_win(method, as_classes, tmp_path):
     assert (kept.width, "id" in kept.columns) == (2, False)
 
 
+def test_a_row_number_does_not_win_though_the_rows_are_sorted_by_class(penguins):
+    X, y = penguins[0].with_row_index("Id"), penguins[1]
+    model = wk.FeatureSelector().fit(X, y)
+    assert (model.scores_.argmax(), model.get_support(True).tolist()) == (0, [1, 2, 3, 4, 5, 6, 7])
+
+
 def test_noise_with_many_levels_does_not_beat_a_weak_column():
     random = np.random.default_rng(0)
     y = random.integers(2, size=600)

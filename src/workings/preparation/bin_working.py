@@ -12,7 +12,7 @@ from workings.preparation.cut_working import MOST_BINS, CutWriter
 from workings.preparation.labels import bin_labels
 from workings.steps.blocks import Block, Cell, Step, Table, Text, left_out
 from workings.steps.expressions import Number
-from workings.steps.figures import Axis, Figure, Guide, Histogram
+from workings.steps.figures import Axis, Figure, Guide, Histogram, Mark
 from workings.steps.working import Working
 from workings.table.encoded import Encoded
 from workings.table.schema import Kind
@@ -57,7 +57,7 @@ def _figure(binning: Binning, position: int, cuts: Cuts) -> list[Block]:
     name, values = table.schema.name(position), table.column(position).astype(float)
     counts, edges = np.histogram(values, _BARS, (low, high), weights=binning.data.weights)
     guides = [Guide("", x=cut) for cut in cuts.values[: 4 * MOST_BINS].tolist()]
-    marks = [Histogram("", edges, counts), *guides]
+    marks: list[Mark] = [Histogram("", edges, counts), *guides]
     return [Figure(f"The cuts in {name}", marks, Axis(name), Axis("rows"))]
 
 

@@ -9,6 +9,7 @@ from workings.engines.preparation.mdl import Search
 from workings.notices import counted
 from workings.preparation.binning import Binning
 from workings.preparation.count_working import entropy_formula
+from workings.preparation.transformer import class_names
 from workings.steps.blocks import Block, Formula, Text, left_out
 from workings.steps.expressions import Expression, Number, call, chain, write_count
 from workings.steps.information import average_of
@@ -108,24 +109,21 @@ class CutWriter:
     def _stretch(self, search: Search, stretch: Record) -> list[Block]:
         values, classes, weights = search.rows
         start, stop, place = (int(stretch[key]) for key in ("start", "stop", "place"))
-        names = list(map(str, np.asarray(self.data.target.classes).tolist()))
+        names = class_names(self.data)
         lower, upper = (
             np.bincount(classes[rows], weights[rows] if len(weights) else None, len(names))
             for rows in (slice(start, place), slice(place, stop))
         )
         masses, whole = [lower.sum(), upper.sum()], lower + upper
         h, h1, h2, gain, delta, needed = map(Number, stretch.tolist()[3:])
-        k, k1, k2 = (Number(np.count_nonzero(counts)) for counts in (whole, lower, upper))
+        k, k1, k2 = (Number(int(np.count_nonzero(counts))) for counts in (whole, lower, upper))
         codes = call("log2", Number(3) ** k - 2) if k.value < 30 else k * call("log2", 3)
         mass = Number(sum(masses))
         cost = (call("log2", mass - 1 if mass.value >= 2 else 1) + delta) / mass
+        low, high = values[place - 1], values[place]
         is_kept = gain.value > needed.value
         return [
-            _halfway(
-                "best cut",
-                *values[place - 1 : place + 1],
-                values[place - 1] / 2 + values[place] / 2,
-            ),
+            _halfway("best cut", low, high, low / 2 + high / 2),
             entropy_formula("in all: ", whole, names, h.value),
             entropy_formula("below: ", lower, names, h1.value),
             entropy_formula("above: ", upper, names, h2.value),

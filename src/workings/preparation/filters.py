@@ -13,7 +13,7 @@ from workings.engines.preparation.frequency import distinct_values, equal_freque
 from workings.engines.threads import parallel_map, spans
 from workings.preparation.binning import batches, stacked
 from workings.preparation.labels import bin_labels
-from workings.preparation.transformer import copies
+from workings.preparation.transformer import class_names, copies
 from workings.table.schema import Kind, Schema
 from workings.table.training import TrainingData
 
@@ -61,7 +61,7 @@ class Counting:
         """Each row's class, and their names."""
         target = self.data.target
         if target.classes is not None:
-            return target.values, list(map(str, target.classes.tolist()))
+            return target.values, class_names(self.data)
         bins, cuts = self._binned(target.values[None])
         return bins[0].astype(np.int32), bin_labels(cuts, 0, Schema(1), 0)
 
@@ -112,6 +112,24 @@ class Counting:
         one_class = np.zeros(len(codes), np.int32)
         return counts_with_gaps(codes, n_levels, one_class, 1, self.weights)[:, 0]
 
+    def _numbers_rows(self, position: int) -> bool:
+        import polars as pl
+
+        from workings.inspection.screening import useless_reason
+
+        values = self.data.table.column(position)
+        if not (np.abs(values).max() < 2**63 and (values % 1 == 0).all()):
+            return False
+        column = pl.Series(self.schema.name(position), values.astype(np.int64))
+        return useless_reason(column) == "identifier"
+
     def identifiers(self) -> list[int]:
+        """Labels that are seldom repeated, and named numbers that `describe` would flag."""
         nominal = [at for at in self.labelled if self.schema[at].kind == Kind.NOMINAL]
-        return [at for at in nominal if is_like_identifier(self.level_sizes(at)[:-1])]
+        found = [at for at in nominal if is_like_identifier(self.level_sizes(at)[:-1])]
+        if self.schema.names is None:
+            return found
+        head = np.sort(self.data.table.block(slice(_FEWEST_IDENTIFIERS)), axis=0)
+        may_be = (head == np.rint(head)).all(axis=0) & (head[1:] > head[:-1]).all(axis=0)
+        plain = [at for at in np.flatnonzero(may_be).tolist() if at not in self.schema.special]
+        return sorted(found + list(filter(self._numbers_rows, plain)))

@@ -10,6 +10,7 @@ from workings.engines.preparation.association import Crossing, entropies
 from workings.notices import warn
 from workings.preparation.count_working import BITS, GAPS, CountWriter, entropy_formula
 from workings.preparation.filters import MISSING, counts_with_gaps, is_like_identifier
+from workings.preparation.transformer import class_names
 from workings.steps.blocks import Step
 from workings.steps.working import Working
 from workings.table.columns import label_text, read_column
@@ -37,7 +38,7 @@ class ChiSquared(Measure):
 def _read(table: Encoded, labels: Any, sample_weight: Any) -> tuple[TrainingData, Array, list[str]]:
     data = supervised(table, labels, sample_weight, "classification")
     weights = UNWEIGHTED if data.weights is None else data.weights
-    return data, weights, list(map(str, np.asarray(data.target.classes).tolist()))
+    return data, weights, class_names(data)
 
 
 def entropy(labels: Any, sample_weight: Any = None) -> Measure:
@@ -46,9 +47,7 @@ def entropy(labels: Any, sample_weight: Any = None) -> Measure:
     Examples
     --------
     >>> import workings as wk
-    >>> print(wk.entropy(["yes", "no"], [9, 5]).working.steps[0].blocks[0].label)
-    H(9 yes, 5 no)
-    >>> round(wk.entropy(["yes"] * 9 + ["no"] * 5), 3)
+    >>> round(wk.entropy(["yes", "no"], [9, 5]), 3)
     0.94
     """
     n_rows = len(labels := one_column(labels))

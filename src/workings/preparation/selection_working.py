@@ -112,7 +112,7 @@ def of_filter(choice: Choice, counting: Counting, ranked: Array, identifiers: li
         conventions += [GAPS, *[bins] * bool(counting.numbers or not data.n_classes)]
     if identifiers:
         names = listed(list(map(choice.schema.name, identifiers)))
-        conventions.append(f"With at most two rows a level, {names} is ranked last.")
+        conventions.append(f"Ranked last, since it looks like an identifier: {names}.")
     title = f"Choosing columns by {method.words}"
     return Working(title, [*conventions, _TIES], [*steps, scores_step(choice, identifiers)])
 

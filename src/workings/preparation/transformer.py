@@ -30,6 +30,10 @@ def copies(data: TrainingData) -> Array | None:
     return None if data.weights is None else data.weights / min(data.weights.mean(), 1)
 
 
+def class_names(data: TrainingData) -> list[str]:
+    return list(map(str, np.asarray(data.target.classes).tolist()))
+
+
 class TableTransformer(TransformerMixin, Estimator):
     _task = None
 

@@ -75,7 +75,7 @@ def _best_place(rows: Rows, stretch: Record, mass: float, scratch: Array, table:
         if rows.values[last] < rows.values[row]:
             cost = x_log_x(passed, table) + x_log_x(mass - passed, table) - purity
             if cost < least - tolerance:
-                best, least = np.int64(row), cost
+                best, least = int(np.int64(row)), cost
     return best
 
 
