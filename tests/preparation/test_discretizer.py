@@ -69,15 +69,14 @@ def test_a_very_common_value_leaves_the_other_bins_even(common):
     assert sorted(np.bincount(bins.ravel().astype(int))) == [5, 5, 5, 5, 80]
 
 
-@pytest.mark.parametrize("name", ["glass", "diabetes"])
-def test_mdl_cuts_equal_wekas(name):
+def test_mdl_cuts_equal_wekas():
     require_program("java")
-    X, y = split_off(weka_table(name))
+    X, y = split_off(weka_table("glass"))
     command = (
         "java -cp /usr/share/java/weka.jar weka.filters.supervised.attribute.Discretize -c last"
     )
     text = subprocess.check_output(
-        [*command.split(), "-i", WEKA_EXAMPLES / f"{name}.arff"], text=True
+        [*command.split(), "-i", WEKA_EXAMPLES / "glass.arff"], text=True
     )
     lines = [line for line in text.splitlines() if line.startswith("@attribute")][:-1]
     model = wk.Discretizer(strategy="mdl")

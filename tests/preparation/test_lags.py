@@ -48,6 +48,10 @@ def test_types_and_containers_are_kept():
     assert (frame["size_lag1"].cat.ordered, frame.index[0]) == (True, 3)
     np.testing.assert_array_equal(frame["count_lag1"], expected["count_lag1"])
     np.testing.assert_array_equal(wk.LagFeatures().fit_transform([[1], [2]]), [[np.nan], [1]])
+    assert wk.LagFeatures().fit_transform({"a": [True, False], "n": [2**60 + 1, 0]}).row(1) == (
+        True,
+        2**60 + 1,
+    )
     assert "length_lag1" in str(model.show_prediction(X))
 
 

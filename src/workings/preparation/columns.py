@@ -9,7 +9,7 @@ from scipy import sparse
 
 from workings.engines.compiling import Array
 from workings.notices import suggestion
-from workings.table.columns import is_instance
+from workings.table.columns import is_instance, read_column
 from workings.table.decoding import decoded, decoded_column
 from workings.table.encoded import Encoded
 from workings.table.encoding import _locate, learn_table
@@ -59,10 +59,19 @@ def _picked(table: Any, positions: Sequence[int]) -> Any:
 
 
 def _as_frame(source: Source) -> Any:
-    """From dictionaries, lists or an array."""
+    """From dictionaries, lists or an array. Booleans and whole numbers stay what they are."""
+    import polars as pl
+
     table = learn_table(source.table)
     names = source.names or tuple(map(table.schema.name, range(source.shape[1])))
-    return decoded(replace(table, schema=replace(table.schema, names=names)))
+    columns = decoded(replace(table, schema=replace(table.schema, names=names))).get_columns()
+    for position, column in enumerate(columns):
+        _, values, labels = read_column(source.column(position))
+        if labels is None and values.dtype.kind in "iu":
+            columns[position] = pl.Series(column.name, values)
+        elif labels and all(isinstance(label, bool | np.bool_) for label in labels):
+            columns[position] = column == "True"
+    return pl.DataFrame(columns)
 
 
 class Columns:
