@@ -6,6 +6,7 @@ import numpy as np
 
 from workings.engines.compiling import Array
 from workings.engines.neural.network import Network
+from workings.engines.neural.prediction import network_outputs
 from workings.engines.threads import parallel_map, spans
 from workings.table.design import Design
 from workings.table.encoded import EVERY_ROW, Encoded
@@ -16,6 +17,10 @@ Answer = Callable[[Network, Array], Array]  # From some rows' features to what i
 # Work is counted in weights times rows.
 _LEAST_SHARED_WORK, _WORK_PER_BLOCK = 1 << 21, 1 << 24
 _LEAST_ROWS, _CELLS_PER_BLOCK = 192, 1 << 17
+
+
+def all_outputs(network: Network, features: Array) -> Array:
+    return network_outputs(network, features, network.layers.item(-1)[1])
 
 
 def _features(design: Design, table: Encoded, rows: slice) -> Array:

@@ -13,8 +13,8 @@ from workings.engines.neural.activations import SIGMOID
 from workings.engines.neural.batches import Examples
 from workings.engines.neural.network import Network
 from workings.engines.neural.prediction import clear_winners, network_outputs
-from workings.neural.model import NetworkModel, can_go_on
-from workings.neural.settings import RULES
+from workings.neural.model import can_go_on
+from workings.neural.transfer import TRANSFER_RULES, Transferring
 from workings.notices import listed
 from workings.table.encoded import Encoded
 from workings.table.target import Target, read_target
@@ -33,7 +33,7 @@ def _among(classes: Any, target: Target) -> Target:
 
 
 @dataclass(repr=False, eq=False)
-class MLPClassifier(NetworkModel, Classifier):
+class MLPClassifier(Transferring, Classifier):
     """A feed-forward neural network for classes, trained by backpropagation.
 
     Parameters
@@ -52,6 +52,11 @@ validation_fraction, beta_1, beta_2, epsilon, n_iter_no_change, max_fun
         The chance that a hidden unit is silenced, for each row of each training step.
     coefs_init, intercepts_init : lists of arrays, optional
         Starting weights, shaped like `coefs_` and `intercepts_`. By default they are random.
+    pretrained : Autoencoder, MLPClassifier or MLPRegressor, optional
+        A network whose hidden layers to start from, as far as their sizes agree with these. An
+        unfitted autoencoder is first fitted on these rows, with those that have no label.
+    frozen_layers : int, default=0
+        How many hidden layers, from the first on, keep their starting weights.
     scale : bool or "auto"
         Whether to standardise the numbers. "auto" does unless the table is all numbers.
     n_jobs : int, optional
@@ -64,6 +69,8 @@ validation_fraction, beta_1, beta_2, epsilon, n_iter_no_change, max_fun
     loss_curve_, loss_, best_loss_, validation_scores_, best_validation_score_, n_iter_, t_, \
 n_layers_, n_outputs_, out_activation_
         As in scikit-learn.
+    pretrained_ : network or None
+        The fitted network that it started from.
 
     Examples
     --------
@@ -74,7 +81,7 @@ n_layers_, n_outputs_, out_activation_
     array([0, 1, 1, 0])
     """
 
-    _rules = RULES | {"loss": one_of("log_loss", "squared_error")}
+    _rules = TRANSFER_RULES | {"loss": one_of("log_loss", "squared_error")}
 
     hidden_layer_sizes: Any = (100,)
     activation: str = "relu"
@@ -104,7 +111,7 @@ n_layers_, n_outputs_, out_activation_
             return 1, "logistic"
         return n_classes, "softmax" if self.loss == "log_loss" or n_classes == 1 else "logistic"
 
-    def _answers(self, data: TrainingData, is_first: bool) -> Array:
+    def _answers(self, data: TrainingData, features: Array, is_first: bool) -> Array:
         return data.target.values
 
     def _probabilities(self, network: Network, features: Array) -> Array:

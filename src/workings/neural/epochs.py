@@ -62,6 +62,7 @@ class Epochs:
             settings.dropout,
             settings.n_jobs,
             for_working,
+            objective.masking,
         )
         self._schedule = settings.learning_rate if settings.solver == "sgd" else "constant"
         self._best_weights = progress.network.weights

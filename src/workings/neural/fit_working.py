@@ -14,7 +14,7 @@ from workings.neural.pass_working import Trace, backward_pass, forward_pass
 from workings.neural.progress import Progress
 from workings.neural.unit_working import DECIMALS, Layout
 from workings.neural.update_working import Change, rule_in_words, weight_changes
-from workings.notices import counted
+from workings.notices import counted, listed
 from workings.steps.blocks import Block, Cell, Step, Table, Text, left_out
 from workings.steps.expressions import Number, write_number
 from workings.steps.working import Working
@@ -29,18 +29,46 @@ _LOSSES = {
 }
 
 
-def fit_working(model: Any, data: TrainingData, objective: Objective, start: Progress) -> Working:
-    layout = Layout(model, start.network)
-    numbers = data.row_numbers
+def fit_working(
+    model: Any, data: TrainingData, objective: Objective, start: Progress, origin: list[Step]
+) -> Working:
+    layout, n_frozen = Layout(model, start.network), model._n_frozen
+    learning = Layout(model, objective.network, n_frozen=n_frozen)
     steps = [
         *design_steps(model.design_),
+        *origin,
         Step("Starting weights", _weight_tables(layout, start.network.weights)),
-        *_first_steps(layout, objective, start, numbers),
+        *_first_steps(learning, objective, start.above(n_frozen), data.row_numbers),
         _history(model, start),
         Step("Final weights", _weight_tables(layout, model._network().weights)),
     ]
-    title = f"Neural network: learning {model.target_name_} from {counted(data.n_rows, 'row')}"
-    return Working(title, [*layout.conventions(), *_rules(layout, objective)], steps, DECIMALS)
+    rows = counted(data.n_rows, "row")
+    title = f"Neural network: learning {model.target_name_} from {rows}"
+    conventions = [
+        *layout.conventions(),
+        *_inputs(learning, objective),
+        *_rules(learning, objective),
+    ]
+    if model._task is None:
+        title = f"Autoencoder: learning to rebuild {rows}"
+    return Working(title, conventions, steps, DECIMALS)
+
+
+def _inputs(layout: Layout, objective: Objective) -> list[str]:
+    """What a step is given, if that is not simply the rows' features."""
+    if layout.n_frozen:
+        return [
+            f"The weights up to {layout.layer_name(0)} are frozen. So its outputs are worked out "
+            "once for each row, and are the inputs of every step."
+        ]
+    if layout.model._task is not None:
+        return []
+    chance = objective.masking.chance
+    noise = (
+        f" At each step, each column of a row is hidden with chance {chance:g}: as inputs, its "
+        "features are their means. The targets stay as they were."
+    )
+    return ["A row's targets are its own features." + noise * bool(chance)]
 
 
 def _rules(layout: Layout, objective: Objective) -> list[str]:
@@ -88,13 +116,22 @@ def _weight_tables(layout: Layout, weights: Array) -> list[Block]:
     return blocks + left_out(layout.n_weights, n_shown, "weights")
 
 
+def _hidden(layout: Layout, trace: Trace, row: int) -> str:
+    """The columns that an autoencoder's noise has changed."""
+    if layout.model._task is not None or not layout.sizes[0]:
+        return ""
+    columns = layout.model._masking().columns[trace.outputs[0][row] != trace.targets[row]]
+    names = list(map(layout.model.schema_.name, np.unique(columns).tolist()))
+    return f"Noise hides {listed(names)}. " * bool(names)
+
+
 def _passes(layout: Layout, trace: Trace, row: int, title: str) -> Iterator[Step]:
-    def listed(level: int, values: Array) -> str:
+    def written(level: int, values: Array) -> str:
         shown = [write_number(values[at], DECIMALS) for at in layout.shown[level]]
         return ", ".join(shown + ["…"] * (len(shown) < len(values)))
 
-    inputs, targets = listed(0, trace.outputs[0][row]), listed(-1, trace.targets[row])
-    given = Text(f"The inputs are ({inputs}), and t = ({targets}).")
+    inputs, targets = written(0, trace.outputs[0][row]), written(-1, trace.targets[row])
+    given = Text(f"{_hidden(layout, trace, row)}The inputs are ({inputs}), and t = ({targets}).")
     yield Step(f"{title}: forward", [given, *forward_pass(layout, trace, row), *layout.omissions()])
     yield Step(f"{title}: backward", backward_pass(layout, trace, row))
 

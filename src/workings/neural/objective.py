@@ -11,6 +11,7 @@ from workings.engines.blas import one_blas_thread
 from workings.engines.compiling import Array
 from workings.engines.neural.batches import Examples
 from workings.engines.neural.descent import Descent
+from workings.engines.neural.masking import Masking
 from workings.engines.neural.network import Network, aligned_zeros
 from workings.engines.neural.steps import ADD_UP, Optimiser
 from workings.neural.progress import Progress
@@ -28,6 +29,7 @@ class Objective:
     examples: Examples
     is_squared: bool
     settings: Settings
+    masking: Masking  # It is for epochs alone: `at` hides nothing.
 
     @property
     def n_rows(self) -> int:

@@ -7,7 +7,13 @@ import numpy as np
 from workings.engines.compiling import Array
 from workings.engines.neural.activations import EXP, RELU, SIGMOID, SOFTMAX, TANH
 from workings.engines.neural.descent import Descent
-from workings.neural.unit_working import Layout, forward_blocks, rest_note, sum_of_products
+from workings.neural.unit_working import (
+    Layout,
+    forward_blocks,
+    rest_note,
+    squared_differences,
+    sum_of_products,
+)
 from workings.steps.blocks import Block, Formula, Text
 from workings.steps.expressions import Expression, Number, call, chain
 
@@ -71,9 +77,7 @@ def _loss(layout: Layout, trace: Trace, row: int) -> Formula:
     if kind == EXP:
         loss = t * call("ln", t / a) - t + a if targets[0] else a
     elif trace.is_squared and kind != SOFTMAX:
-        squares = [(Number(outputs[unit]) - targets[unit]) ** 2 for unit in shown]
-        rest = np.delete((outputs - targets) ** 2, shown)
-        loss = chain("+", [*squares, *[rest.sum()] * bool(len(rest))]) / 2
+        loss = squared_differences(outputs, targets, shown) / 2
     elif not 1e-5 < trace.losses[row] < 12:
         # An output so near 0 or 1 has too few digits to show the loss, which comes from z.
         loss = Number(trace.losses[row])

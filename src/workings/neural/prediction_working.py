@@ -20,7 +20,8 @@ from workings.steps.working import Working
 from workings.table.encoded import Encoded
 
 
-def prediction_working(model: Any, row: Encoded) -> Working:
+def forward_steps(model: Any, row: Encoded) -> tuple[Layout, list[Array], Array, list[Step]]:
+    """Also gives each level's values, and the output layer's sums."""
     network, features = model._network(), model.design_.matrix(row)
     sums, outputs = ([layer[0] for layer in part] for part in units_for_row(network, features))
     layout = Layout(model, network, ranking=outputs[-1])
@@ -33,10 +34,15 @@ def prediction_working(model: Any, row: Encoded) -> Working:
         if level == layout.last:
             blocks += left_out(layout.last, len(layout.levels), "layers, the middle ones")
         steps.append(Step(layout.layer_name(level).capitalize(), blocks))
+    return layout, values, sums[-1], steps
+
+
+def prediction_working(model: Any, row: Encoded) -> Working:
+    layout, values, sums, steps = forward_steps(model, row)
     if hasattr(model, "classes_"):
-        steps.append(Step("Probabilities", _probabilities(layout, row, sums[-1], outputs[-1])))
+        steps.append(Step("Probabilities", _probabilities(layout, row, sums, values[-1])))
     else:
-        steps.append(Step("Prediction", [_amount(model, row, outputs[-1][0])]))
+        steps.append(Step("Prediction", [_amount(model, row, values[-1][0])]))
     title = f"Neural network: predicting {model.target_name_} for one row"
     return Working(title, layout.conventions(), steps, DECIMALS)
 

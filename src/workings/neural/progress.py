@@ -89,6 +89,14 @@ class Progress:
             validation_scores=list(self.validation_scores),
         )
 
+    def above(self, depth: int) -> "Progress":
+        """That of the layers above the frozen ones. Its arrays are views of these."""
+        if not depth:
+            return self
+        network = self.network.above(depth)
+        memories = {name: flat[-len(network.weights) :] for name, flat in self.memories.items()}
+        return replace(self, network=network, memories=memories)
+
     def arrays(self) -> dict[str, Array]:
         """The weights, and then the optimiser's memories of them."""
         return {"weights": self.network.weights} | self.memories

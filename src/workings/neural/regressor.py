@@ -14,8 +14,8 @@ from workings.engines.compiling import Array
 from workings.engines.neural.batches import Examples
 from workings.engines.neural.network import Network
 from workings.engines.neural.prediction import network_outputs
-from workings.neural.model import NetworkModel, can_go_on
-from workings.neural.settings import RULES
+from workings.neural.model import can_go_on
+from workings.neural.transfer import TRANSFER_RULES, Transferring
 from workings.table.encoded import Encoded
 from workings.table.training import TrainingData
 
@@ -29,7 +29,7 @@ def _mean_and_variance(values: Array, weights: Array | None) -> tuple[float, flo
 
 
 @dataclass(repr=False, eq=False)
-class MLPRegressor(NetworkModel, Regressor):
+class MLPRegressor(Transferring, Regressor):
     """A feed-forward neural network for amounts, trained by backpropagation.
 
     It has the parameters and attributes of `MLPClassifier`, and these.
@@ -58,7 +58,7 @@ class MLPRegressor(NetworkModel, Regressor):
     array([300000.])
     """
 
-    _rules = RULES | {
+    _rules = TRANSFER_RULES | {
         "loss": one_of("squared_error", "poisson"),
         "output_activation": one_of("identity", "logistic", "sigmoid", "tanh"),
     }
@@ -80,7 +80,7 @@ class MLPRegressor(NetworkModel, Regressor):
             raise ValueError("loss='poisson' has the output exp(z), and no output_activation.")
         return 1, "exp"
 
-    def _answers(self, data: TrainingData, is_first: bool) -> Array:
+    def _answers(self, data: TrainingData, features: Array, is_first: bool) -> Array:
         values, output = data.target.values, self._output_layer()[1]
         low, high = _RANGES.get(output, (-math.inf, math.inf))
         if len(outside := values[(values < low) | (values > high)]):

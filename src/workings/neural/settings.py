@@ -1,4 +1,4 @@
-"""The parameters that both networks take, with their rules."""
+"""The parameters that every network takes, with their rules."""
 
 import math
 from collections.abc import Iterator
@@ -123,7 +123,7 @@ def _unused(settings: Settings, has_hidden_layers: bool) -> Iterator[tuple[str, 
     if not settings.early_stopping:
         yield "validation_fraction", "without early_stopping"
     if not has_hidden_layers:
-        yield "dropout", "without hidden layers"
+        yield "dropout", "without hidden layers to train"
 
 
 def warn_of_unused(settings: Settings, has_hidden_layers: bool) -> None:

@@ -1,4 +1,4 @@
-"""What both workings share: the names of the units, and the forward pass through them."""
+"""What the workings share: the names of the units, and the forward pass through them."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -30,9 +30,15 @@ _WRITTEN = {
 class Layout:
     """The names in a network, and which to show. Level 0 is the inputs."""
 
-    def __init__(self, model: Any, network: Network, ranking: Array | None = None) -> None:
-        """Of many outputs, those shown are the highest in `ranking`, or else the first."""
+    def __init__(
+        self, model: Any, network: Network, ranking: Array | None = None, n_frozen: int = 0
+    ) -> None:
+        """Of many outputs, those shown are the highest in `ranking`, or else the first.
+
+        `network` may lack some frozen layers, the last of which is then its level 0.
+        """
         self.model, self.network, self.sizes = model, network, network.sizes
+        self.n_frozen, self.has_one_hidden = n_frozen, n_frozen + len(self.sizes) == 3
         self.last = len(self.sizes) - 1
         self.n_weights = sum(matrix.size for matrix in network.matrices(network.weights))
         self.is_small = self.n_weights <= _SMALL
@@ -47,17 +53,22 @@ class Layout:
         del self.levels[_END_LAYERS:-_END_LAYERS]
 
     def name(self, level: int, unit: int) -> str:
-        if level == 0:
-            return self.model.design_.names[unit]
+        features, depth = self.model.design_.names, level + self.n_frozen
+        if depth == 0:
+            return features[unit]
         if level < self.last:
-            return f"h{unit + 1}" if self.last == 2 else f"h{level}.{unit + 1}"
+            return f"h{unit + 1}" if self.has_one_hidden else f"h{depth}.{unit + 1}"
+        if self.model._task is None and features:
+            return f"rebuilt {features[unit]}"
         classes = getattr(self.model, "classes_", ())
         return str(classes[unit]) if len(classes) > 2 else "out"
 
     def layer_name(self, level: int) -> str:
         if level == self.last:
             return "the output layer"
-        return "the hidden layer" if self.last == 2 else f"hidden layer {level}"
+        return (
+            "the hidden layer" if self.has_one_hidden else f"hidden layer {level + self.n_frozen}"
+        )
 
     def activation(self, level: int) -> int:
         network = self.network
@@ -99,6 +110,13 @@ def sum_of_products(left: Array, right: Array, shown: Sequence[int]) -> list[Exp
     terms = [Number(left[at]) * right[at] for at in shown]
     rest = np.delete(left * right, shown)
     return terms + [Number(rest.sum())] * bool(len(rest))
+
+
+def squared_differences(outputs: Array, targets: Array, shown: Sequence[int]) -> Expression:
+    """The squares that are shown, plus the rest added up."""
+    squares = [(Number(outputs[unit]) - targets[unit]) ** 2 for unit in shown]
+    rest = np.delete((outputs - targets) ** 2, shown)
+    return chain("+", [*squares, *[rest.sum()] * bool(len(rest))])
 
 
 def rest_note(total: int, shown: Sequence[int], what: str) -> str:

@@ -4,6 +4,7 @@ import numpy as np
 
 from workings.engines.compiling import Array, frozen
 from workings.engines.neural.batches import Batch, Examples
+from workings.engines.neural.masking import NO_MASKING, Masking
 from workings.engines.neural.network import Network, aligned_zeros, row_width
 from workings.engines.neural.passes import Units
 from workings.engines.neural.steps import Optimiser, Plan, Workspace, take_tasks
@@ -67,6 +68,7 @@ class Descent:
         dropout: float = 0.0,
         n_jobs: int | None = None,
         keeps_every_sum: bool = False,
+        masking: Masking = NO_MASKING,
     ) -> None:
         work = len(network.weights) * (batch_size + 16)  # Moving a weight costs about 16 rows.
         n_threads = min(thread_count(n_jobs), 1 + work // _LEAST_SHARED_WORK)
@@ -89,6 +91,7 @@ class Descent:
             _bands(network),
             float(alpha),
             is_squared,
+            masking,
         )
         per_step = len(self.space.parts) - 1 + len(self.space.bands)
         self._team = Team(per_step, (n_threads, 1) if work < _SURELY_SHARED_WORK else (n_threads,))

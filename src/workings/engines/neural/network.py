@@ -60,6 +60,18 @@ class Network(NamedTuple):
         *_, width, _, units_at = self.layers.item(-1)
         return units_at + width
 
+    def below(self, depth: int) -> "Network":
+        """A view of the first so many hidden layers, as a network that gives their outputs."""
+        weights = self.weights[: self.layers[depth]["weights_at"]]
+        return Network(self.layers[:depth], weights, self.hidden_activation, self.hidden_activation)
+
+    def above(self, depth: int) -> "Network":
+        """A view of the layers that `below` leaves out."""
+        layers, first = self.layers[depth:].copy(), self.layers[depth]
+        for name in ("weights_at", "units_at"):
+            layers[name] -= first[name]
+        return self._replace(layers=layers, weights=self.weights[first["weights_at"] :])
+
     def matrices(self, flat: Array) -> list[Array]:
         """For each layer, a view without padding of an array that is laid out like the weights."""
         return [

@@ -21,6 +21,7 @@ from workings.engines.compiling import (
 from workings.engines.instructions import element, set_element
 from workings.engines.neural.batches import Batch, Examples, gather
 from workings.engines.neural.errors import output_deltas
+from workings.engines.neural.masking import Masking, hide_columns
 from workings.engines.neural.network import Network, Rows, matrix_at, place_of
 from workings.engines.neural.passes import Units, backward, clear, forward
 from workings.engines.neural.shuffling import random_stream
@@ -58,6 +59,7 @@ class Workspace(NamedTuple):
     bands: Array
     alpha: float
     is_squared: bool
+    masking: Masking
 
 
 class Plan(NamedTuple):
@@ -76,6 +78,8 @@ def _pass_rows(space: Workspace, chosen: Array, rows: Rows, seed: int) -> None:
     gather(examples, chosen, batch, rows.first)
     width = batch.features.shape[1]
     inputs = matrix_at(batch.features, rows.first * width, rows.length, width)
+    if space.masking.chance > 0.0:
+        hide_columns(space.masking, inputs, seed, rows.first)
     forward(space.network, space.units, inputs, rows, seed)
     output_deltas(space.network, space.units, examples, batch, chosen, rows, space.is_squared)
     backward(space.network, space.units, space.transposed, rows)
