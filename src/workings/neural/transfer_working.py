@@ -27,7 +27,7 @@ def _history(model: Any, data: TrainingData) -> str:
 
 
 def _columns(match: Match) -> list[Block]:
-    rows: list[list[Cell]] = [
+    rows = [
         *([name, "new, so they start at 0"] for name in match.new_columns),
         *([name, "gone: times its mean, they join the biases"] for name in match.lost_columns),
     ]

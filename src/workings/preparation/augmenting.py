@@ -124,7 +124,8 @@ class Recipe:
         random = np.random.default_rng([self.seed, position])
         values = np.ascontiguousarray(table.column(position), np.float64)
         start, end, is_known = values[self.bases], values[self.partners], values == values
-        draws = spreads = np.zeros(count)
+        spreads: Array = np.zeros(count)
+        draws = spreads
         if table.schema[position].kind == Kind.NOMINAL or not is_known.any():
             final = moved = np.where(random.random(count) < self.shares, end, start)
             if self.noise:
