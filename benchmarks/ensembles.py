@@ -1,3 +1,5 @@
+from joblib import parallel_config
+
 from benchmarks.actions import BOTH, predict_one
 from benchmarks.jobs import OURS, Model, imported, jobs
 from benchmarks.preparation import with_codes, with_features
@@ -11,10 +13,20 @@ _MEMBERS = {  # Ours, then scikit-learn's.
 }
 
 
+def _on_threads(prepare):
+    """Worker processes would hide the peer's memory, and keep its own process from ending."""
+
+    def for_peer(model, table):
+        parallel_config(backend="threading")
+        return prepare(model, table)
+
+    return for_peer
+
+
 def _model(name, kind, members=(), **settings):
     contenders = {OURS: f"workings.{kind}", "scikit-learn": f"sklearn.ensemble.{kind}"}
     if not members:
-        return Model(name, contenders, settings, for_peer=with_codes)
+        return Model(name, contenders, settings, for_peer=_on_threads(with_codes))
     own_settings = {
         contender: {
             "estimators": [(m, imported(f"{package}.{_MEMBERS[m][side]}")()) for m in members]
@@ -23,7 +35,7 @@ def _model(name, kind, members=(), **settings):
             zip(contenders, ("workings", "sklearn"), strict=True)
         )
     }
-    return Model(name, contenders, settings, own_settings, with_features)
+    return Model(name, contenders, settings, own_settings, _on_threads(with_features))
 
 
 _CLASSIFIERS, _REGRESSORS = ("bayes", "logistic", "tree"), ("ridge", "regression tree")

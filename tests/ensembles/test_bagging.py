@@ -14,7 +14,13 @@ NUMBERS, AMOUNTS = regression_table(90, 5)
 
 
 @pytest.mark.parametrize(
-    "member", [wk.Ridge(), linear_model.Ridge(), neighbors.KNeighborsRegressor()], ids=repr
+    "member",
+    [
+        wk.Ridge(),
+        linear_model.Ridge(),
+        wk.VotingRegressor([("knn", neighbors.KNeighborsRegressor())]),
+    ],
+    ids=["ours", "theirs", "without weights"],
 )
 @pytest.mark.parametrize(
     "settings",
@@ -44,6 +50,17 @@ def test_it_is_the_mean_of_members_fitted_on_their_draws(member, settings):
         np.testing.assert_allclose(model.oob_prediction_, unseen.filled(np.nan))
         expected = r2_score(AMOUNTS[~unseen.mask], unseen.compressed())
         assert model.oob_score_ == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("n_rows", [3, 3000])
+def test_joined_trees_say_what_they_say_apart(n_rows):
+    y, new = np.append(-1, AMOUNTS[1:] > 3), regression_table(n_rows, 5)[0]
+    new[::3, 1] = np.nan
+    model = wk.BaggingClassifier(max_features=3, random_state=0).fit(NUMBERS, y)
+    expected = np.zeros((n_rows, 3))
+    for tree, columns in zip(model.estimators_, model.estimators_features_, strict=True):
+        expected[:, tree.classes_ + 1] += tree.predict_proba(new[:, columns]) / 10
+    np.testing.assert_allclose(model.predict_proba(new), expected)
 
 
 def test_out_of_bag_accuracy_is_chance_on_noise_that_the_members_memorise():

@@ -171,8 +171,12 @@ class BaseBagging(Ensemble):
         self._for_each(answer, self._pairs, table, add)
         return total[0] / len(self._members)
 
+    @property
+    def _sums_reasons(self) -> bool:
+        return self._members_are_ours
+
     def contributions(self, question: Question) -> Contributions:
-        if not self._members_are_ours:
+        if not self._sums_reasons:
             return super().contributions(question)  # type: ignore[safe-super]
         found = []
         for member, columns in self._pairs:

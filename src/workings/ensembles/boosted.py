@@ -96,6 +96,10 @@ class Boosted(Ensemble, Classifier):
         """The α of each of `estimators_`."""
         return self.estimator_weights_[: len(self._members)]
 
+    @property
+    def _sums_reasons(self) -> bool:
+        return isinstance(self._members, Stumps)
+
     def saved_members(self) -> Sequence[Model]:
         return () if isinstance(self._members, Stumps) else self._members
 
@@ -115,7 +119,6 @@ class Boosted(Ensemble, Classifier):
         self._members = [checked(member, self.schema_, self.classes_) for member in members]
 
     def restore_state(self, state: State) -> None:
-        super().restore_state(state)
         count, ending = map(int, saved_array(state, "ending", (2,), 0))
         errors, says = (
             saved_array(state, key, (self.n_estimators,), 0)[:count] for key in ("errors", "says")
@@ -125,3 +128,4 @@ class Boosted(Ensemble, Classifier):
         if len(self._members) != len(says) or says.max() > 1e3 * HIGHEST_RATE:
             raise ValueError("its members do not match its rounds")
         self._adopt(errors, says, list(Ending)[ending])
+        super().restore_state(state)

@@ -29,7 +29,7 @@ _CELLS_WORTH_THREADS = 1 << 13
 
 
 def _typical_rows(data: TrainingData) -> Typical:
-    """For reasons, where they are not the sum of the members'. A typical sparse row is empty."""
+    """A typical sparse row is empty."""
     if not data.table.is_sparse:
         return Typical.learn(data.table, data.weights)
     n_columns = data.table.schema.n_columns
@@ -93,8 +93,14 @@ class Ensemble(KeepsOrigin, Supervised):
         """Set `_members`. What it returns is passed to `_fit_working`."""
 
     def _learn(self, data: TrainingData) -> Any:
-        self._typical = _typical_rows(data)
-        return self._learn_members(data)
+        record = self._learn_members(data)
+        self._typical = None if self._sums_reasons else _typical_rows(data)
+        return record
+
+    @property
+    def _sums_reasons(self) -> bool:
+        """Whether its reasons always come from its members', so that it needs no typical rows."""
+        return False
 
     def check_parameters(self) -> None:
         super().check_parameters()
@@ -128,13 +134,13 @@ class Ensemble(KeepsOrigin, Supervised):
         return self._members
 
     def saved_state(self) -> State:
-        return self._typical.to_state()
+        return {} if self._typical is None else self._typical.to_state()
 
     def restore_state(self, state: State) -> None:
-        self._typical = Typical.from_state(state, self.schema_)
+        self._typical = None if self._sums_reasons else Typical.from_state(state, self.schema_)
 
     def reference_rows(self) -> References:
-        return self._typical.references
+        return super().reference_rows() if self._typical is None else self._typical.references
 
     @property
     def _members_are_ours(self) -> bool:

@@ -24,7 +24,14 @@ def takes_sparse(model: Any) -> bool:
 
 
 def takes_weights(model: Any) -> bool:
-    return is_ours(model) or has_fit_parameter(model, "sample_weight")
+    """Voting and stacking hand their weights on, so they do only if all their members do."""
+    if not is_ours(model):
+        return bool(has_fit_parameter(model, "sample_weight"))
+    inner = [
+        *getattr(model, "named_estimators", {}).values(),
+        getattr(model, "final_estimator", None),
+    ]
+    return all(takes_weights(one) for one in inner if hasattr(one, "fit"))
 
 
 def member_seeds(random_state: Any, count: int) -> list[int]:

@@ -88,6 +88,10 @@ class BaseVoting(NamedEnsemble):
             settle_ties(total)
         return total
 
+    @property
+    def _sums_reasons(self) -> bool:
+        return self._members_are_ours and self._classes is None  # Soft voting may be made hard.
+
     def contributions(self, question: Question) -> Contributions:
         if not (self._members_are_ours and (self.is_soft or self._classes is None)):
             return super().contributions(question)  # type: ignore[safe-super]
