@@ -18,6 +18,7 @@ FAMILIES = (
     "reasons",
     "reinforcement",
     "baskets",
+    "features",
     "files",
 )
 

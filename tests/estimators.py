@@ -27,7 +27,9 @@ RANDOM = (
 # Its numbers are counts, so their size matters and dates make no sense.
 COUNTING = (wk.MultinomialNB,)
 # Its rows are in order and are scored in windows, so it has no answer for one row, or weights.
-SERIES = (wk.CollectiveOutliers,)
+SERIES = (wk.CollectiveOutliers, wk.LagFeatures)
+# They give tables, with labels and gaps, so `outputs` takes the numbers behind those.
+PREPARING = (wk.Discretizer, wk.FeatureSelector, wk.LagFeatures)
 # Each row that they predict may be measured against every training row.
 SEARCHING = (
     wk.KNeighborsClassifier,
@@ -90,9 +92,17 @@ def quick(cls, **parameters):
 
 
 def target_for(model, amounts):
-    if is_classifier(model):
+    if is_classifier(model) or isinstance(model, wk.FeatureSelector):
         return three_classes(amounts)
     return amounts if is_regressor(model) else None
+
+
+def _behind_the_table(model, table):
+    if isinstance(model, wk.Discretizer):
+        return np.nan_to_num(model.bins_encoded(table), nan=-1)
+    if isinstance(model, wk.FeatureSelector):
+        return np.tile(model.scores_ + model.support_, (table.n_rows, 1))
+    return 1.0 * np.isnan(table.block())  # Values only move, which its own tests check.
 
 
 def outputs(model, X):
@@ -100,5 +110,7 @@ def outputs(model, X):
     model = model[-1] if isinstance(model, Pipeline) else model
     if isinstance(model, wk.NearestNeighbors):
         return model.kneighbors(X, 1 if getattr(model, "n_samples_fit_", 0) == 1 else None)[0]
+    if isinstance(model, PREPARING):
+        return _behind_the_table(model, model._encode(X))
     methods = "predict_proba", "decision_function", "predict", "score_samples", "transform"
     return np.asarray(next(getattr(model, name) for name in methods if hasattr(model, name))(X))

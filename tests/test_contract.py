@@ -14,6 +14,7 @@ from estimators import (
     COUNTING,
     ESTIMATORS,
     MOST_ROWS,
+    PREPARING,
     RANDOM,
     SEARCHING,
     SERIES,
@@ -362,7 +363,7 @@ def test_it_works_in_scikit_learn_and_pickles(model, data):
     X, y = data[0].to_pandas(), data[1]
     name, value = next(iter(model.get_params().items()))
     grid = {f"{type(model).__name__.lower()}__{name}": [value]}
-    scoring = None if hasattr(model, "score") else lambda fitted, X: outputs(fitted, X).mean()
+    scoring = None if hasattr(model, "score") else lambda fitted, X, *_: outputs(fitted, X).mean()
     search = GridSearchCV(make_pipeline(model), grid, scoring=scoring, cv=2, error_score="raise")
     search.fit(X, y)
     restored = pickle.loads(pickle.dumps(search.best_estimator_))
@@ -390,7 +391,7 @@ def test_the_working_of_a_fit_is_that_fit(model, data):
     json.dumps(working.to_dict(), allow_nan=False)
 
 
-@row_by_row
+@for_each([cls for cls in ESTIMATORS if cls not in SERIES + PREPARING])
 def test_the_working_of_a_prediction_ends_in_that_prediction(model, data):
     X, y = data
     model.fit(X, y)
@@ -410,7 +411,8 @@ def test_the_working_of_a_large_table_is_bounded_and_says_so(model):
     X = pl.DataFrame(random.uniform(size=(3000, 60))).with_columns(
         town=random.integers(500, size=3000).astype(str)
     )
-    y = random.integers(40, size=3000) if hasattr(model, "predict") else None
+    y = random.integers(40, size=3000)
+    y = y if hasattr(model, "predict") or isinstance(model, PREPARING) else None
     model = quick(type(model))
     for working in (model.show_fit(X, y), model.show_prediction(X[0])):
         check_formulas(working)

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 import pytest
 from estimators import ESTIMATORS, make, outputs, target_for
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from sklearn.naive_bayes import GaussianNB
 from support import mixed_table
@@ -91,7 +91,8 @@ def test_a_truncated_file_is_refused(tmp_path, length):
 def test_altered_arrays_are_refused_or_safe_to_use(tmp_path, cls, data):
     """Most telling in the run with bounds checks."""
     contents = members(SAVED / "v1" / f"{cls.__name__}.model")
-    name = data.draw(st.sampled_from([name for name in contents if name.endswith(".npy")]))
+    assume(arrays := [name for name in contents if name.endswith(".npy")])
+    name = data.draw(st.sampled_from(arrays))
     content = bytearray(contents[name])
     content[data.draw(st.integers(0, len(content) - 1))] = data.draw(
         st.sampled_from([0, 1, 2, 3, 64, 127, 255])

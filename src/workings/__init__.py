@@ -19,9 +19,12 @@ _MODULE_OF = {
     "ContextualOutliers": "anomalies.contextual",
     "DecisionTreeClassifier": "trees.decision_tree",
     "DecisionTreeRegressor": "trees.decision_tree",
+    "Discretizer": "preparation.discretizer",
     "DistanceOutliers": "anomalies.distance",
     "DivisiveClustering": "clustering.divisive",
     "FeatureMap": "linear.feature_map",
+    "FeatureSelector": "preparation.selector",
+    "Forecaster": "preparation.forecaster",
     "GaussianMixture": "clustering.mixture",
     "GaussianOutliers": "anomalies.gaussian",
     "GridWorld": "reinforcement.grid_world",
@@ -37,6 +40,7 @@ _MODULE_OF = {
     "KNeighborsClassifier": "neighbours.classifier",
     "KNeighborsRegressor": "neighbours.regressor",
     "KernelRegression": "neighbours.kernel_regression",
+    "LagFeatures": "preparation.lags",
     "Lasso": "linear.lasso",
     "LinearRegression": "linear.regression",
     "LinearSVC": "linear.svc",
@@ -69,16 +73,20 @@ _MODULE_OF = {
     "association_rules": "baskets.rules",
     "bayes_rule": "theory.bayes",
     "bias_variance": "evaluation.bias_variance",
+    "chi_squared": "preparation.measures",
     "classification_losses": "linear.losses",
     "cluster_distances": "clustering.measures",
     "cluster_entropy": "clustering.measures",
     "compare": "comparison.comparison",
     "describe": "inspection.description",
     "description_length": "theory.description",
+    "entropy": "preparation.measures",
     "evaluate": "evaluation.cross_validation",
     "explain": "base.explaining",
     "frequent_itemsets": "baskets.itemsets",
+    "gain_ratio": "preparation.measures",
     "hypothesis_count": "theory.hypotheses",
+    "information_gain": "preparation.measures",
     "learning_curve": "evaluation.curves",
     "linkage": "clustering.agglomerative",
     "load": "base.saving",
@@ -120,12 +128,8 @@ if TYPE_CHECKING:
     from workings.bayes.multinomial import MultinomialNB as MultinomialNB
     from workings.bayes.naive import NaiveBayes as NaiveBayes
     from workings.bayes.naive import NaiveDensity as NaiveDensity
-    from workings.boosting.estimators import (
-        HistGradientBoostingClassifier as HistGradientBoostingClassifier,
-    )
-    from workings.boosting.estimators import (
-        HistGradientBoostingRegressor as HistGradientBoostingRegressor,
-    )
+    from workings.boosting.estimators import HistGradientBoostingClassifier as HistGradientBoostingClassifier
+    from workings.boosting.estimators import HistGradientBoostingRegressor as HistGradientBoostingRegressor
     from workings.clustering.agglomerative import AgglomerativeClustering as AgglomerativeClustering
     from workings.clustering.agglomerative import linkage as linkage
     from workings.clustering.divisive import DivisiveClustering as DivisiveClustering
@@ -167,6 +171,14 @@ if TYPE_CHECKING:
     from workings.neural.classifier import MLPClassifier as MLPClassifier
     from workings.neural.regressor import MLPRegressor as MLPRegressor
     from workings.notices import WorkingsWarning as WorkingsWarning
+    from workings.preparation.discretizer import Discretizer as Discretizer
+    from workings.preparation.forecaster import Forecaster as Forecaster
+    from workings.preparation.lags import LagFeatures as LagFeatures
+    from workings.preparation.measures import chi_squared as chi_squared
+    from workings.preparation.measures import entropy as entropy
+    from workings.preparation.measures import gain_ratio as gain_ratio
+    from workings.preparation.measures import information_gain as information_gain
+    from workings.preparation.selector import FeatureSelector as FeatureSelector
     from workings.reinforcement.control import QLearning as QLearning
     from workings.reinforcement.control import Sarsa as Sarsa
     from workings.reinforcement.grid_world import GridWorld as GridWorld

@@ -35,9 +35,9 @@ def _results(model: Any, table: "pl.DataFrame", with_probabilities: bool) -> "di
             return {"log_density": model.score_samples(table)}
         if not hasattr(model, "transform"):
             raise ValueError(f"This {type(model).__name__} predicts nothing. Use it from Python.")
-        return dict(
-            zip(model.get_feature_names_out(), np.asarray(model.transform(table)).T, strict=True)
-        )
+        made = model.transform(table)
+        columns = made.T if isinstance(made, np.ndarray) else made
+        return dict(zip(model.get_feature_names_out(), columns, strict=True))
     predictions = model.predict(table)
     results: dict[str, Any]
     if model._task:

@@ -72,14 +72,15 @@ def steps(
     from workings.steps.working import Working
 
     found = find_method(method)
-    if (target is None) != (None in found.classes):
+    if (target is None) != (None in found.classes) and not found.sees_target:
         raise ValueError(
             f"{method} needs --target."
             if target is None
             else f"{method} takes no --target. To leave a column out, use --ignore."
         )
     lesson = inputs.read_lesson(file, reading, target, task or found.only_task, keep, weight)
-    model = inputs.configured(build_method(method, lesson.task), settings, seed)
+    model = build_method(method, None if found.sees_target else lesson.task)
+    model = inputs.configured(model, settings, seed)
     parts = [model.show_fit(lesson.X, lesson.y, lesson.weights)]
     if row is not None:
         parts.append(

@@ -30,6 +30,7 @@ class Method:
     cost: Callable[[Shape], float] | None = None  # With none, `compare` tries it only if named.
     suits: Callable[[Shape], bool] = _is_dense
     practical: Callable[[Shape], Mapping[str, Any]] = lambda shape: {}
+    sees_target: bool = False  # It predicts nothing, but `steps` may give it a target.
 
     @property
     def only_task(self) -> Task | None:
@@ -112,6 +113,9 @@ METHODS = {
         cost=presets.boosting_cost,
         practical=presets.boosting_settings,
     ),
+    "discretize": Method({None: "Discretizer"}, sees_target=True),
+    "select": Method({None: "FeatureSelector"}, sees_target=True),
+    "lags": Method({None: "LagFeatures"}),
     "feature-map": Method({None: "FeatureMap"}),
     "one-class-svm": Method({None: "OneClassSVM"}),
     "kmeans": Method({None: "KMeans"}),
