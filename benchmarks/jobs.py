@@ -19,6 +19,8 @@ FAMILIES = (
     "reinforcement",
     "baskets",
     "features",
+    "sequences",
+    "ensembles",
     "files",
 )
 

@@ -15,6 +15,10 @@ ESTIMATORS = [cls for cls in _PUBLIC if isinstance(cls, type) and issubclass(cls
 RANDOM = (
     wk.RandomForestClassifier,
     wk.RandomForestRegressor,
+    wk.BaggingClassifier,
+    wk.BaggingRegressor,
+    wk.StackingClassifier,
+    wk.StackingRegressor,
     wk.IsolationForest,
     wk.Perceptron,
     wk.AgglomerativeClustering,

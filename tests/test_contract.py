@@ -76,6 +76,8 @@ def data(model):
 def expected_failures(model):
     if isinstance(model, wk.ClusterOutliers):  # On so few rows, any start gives the same model.
         return {}
+    if hasattr(model, "final_estimator"):  # The check gives it folds that keep copies together.
+        return {}
     if isinstance(model, SERIES):
         checks = ("check_methods_sample_order_invariance", "check_methods_subset_invariance")
         return dict.fromkeys(checks, "the rows are a series")

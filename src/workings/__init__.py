@@ -11,9 +11,13 @@ __version__ = "0.1.0"
 TYPE_CHECKING = False
 
 _MODULE_OF = {
+    "AdaBoostClassifier": "ensembles.adaboost",
     "AgglomerativeClustering": "clustering.agglomerative",
     "AssociationRules": "baskets.rules",
+    "BaggingClassifier": "ensembles.bagging",
+    "BaggingRegressor": "ensembles.bagging",
     "C45Classifier": "trees.presets",
+    "CategoricalHMM": "sequences.categorical",
     "ClusterOutliers": "anomalies.clusters",
     "CollectiveOutliers": "anomalies.collective",
     "ContextualOutliers": "anomalies.contextual",
@@ -25,6 +29,7 @@ _MODULE_OF = {
     "FeatureMap": "linear.feature_map",
     "FeatureSelector": "preparation.selector",
     "Forecaster": "preparation.forecaster",
+    "GaussianHMM": "sequences.gaussian",
     "GaussianMixture": "clustering.mixture",
     "GaussianOutliers": "anomalies.gaussian",
     "GridWorld": "reinforcement.grid_world",
@@ -64,6 +69,8 @@ _MODULE_OF = {
     "SVC": "svm.classifier",
     "SVR": "svm.regressor",
     "Sarsa": "reinforcement.control",
+    "StackingClassifier": "ensembles.stacking",
+    "StackingRegressor": "ensembles.stacking",
     "TDPrediction": "reinforcement.prediction",
     "VotingClassifier": "ensembles.voting",
     "VotingRegressor": "ensembles.voting",
@@ -128,8 +135,12 @@ if TYPE_CHECKING:
     from workings.bayes.multinomial import MultinomialNB as MultinomialNB
     from workings.bayes.naive import NaiveBayes as NaiveBayes
     from workings.bayes.naive import NaiveDensity as NaiveDensity
-    from workings.boosting.estimators import HistGradientBoostingClassifier as HistGradientBoostingClassifier
-    from workings.boosting.estimators import HistGradientBoostingRegressor as HistGradientBoostingRegressor
+    from workings.boosting.estimators import (
+        HistGradientBoostingClassifier as HistGradientBoostingClassifier,
+    )
+    from workings.boosting.estimators import (
+        HistGradientBoostingRegressor as HistGradientBoostingRegressor,
+    )
     from workings.clustering.agglomerative import AgglomerativeClustering as AgglomerativeClustering
     from workings.clustering.agglomerative import linkage as linkage
     from workings.clustering.divisive import DivisiveClustering as DivisiveClustering
@@ -142,6 +153,11 @@ if TYPE_CHECKING:
     from workings.clustering.measures import silhouette_score as silhouette_score
     from workings.clustering.mixture import GaussianMixture as GaussianMixture
     from workings.comparison.comparison import compare as compare
+    from workings.ensembles.adaboost import AdaBoostClassifier as AdaBoostClassifier
+    from workings.ensembles.bagging import BaggingClassifier as BaggingClassifier
+    from workings.ensembles.bagging import BaggingRegressor as BaggingRegressor
+    from workings.ensembles.stacking import StackingClassifier as StackingClassifier
+    from workings.ensembles.stacking import StackingRegressor as StackingRegressor
     from workings.ensembles.voting import VotingClassifier as VotingClassifier
     from workings.ensembles.voting import VotingRegressor as VotingRegressor
     from workings.evaluation.bias_variance import bias_variance as bias_variance
@@ -188,6 +204,8 @@ if TYPE_CHECKING:
     from workings.reinforcement.planning import policy_iteration as policy_iteration
     from workings.reinforcement.planning import value_iteration as value_iteration
     from workings.reinforcement.prediction import TDPrediction as TDPrediction
+    from workings.sequences.categorical import CategoricalHMM as CategoricalHMM
+    from workings.sequences.gaussian import GaussianHMM as GaussianHMM
     from workings.steps.working import Working as Working
     from workings.svm.classifier import SVC as SVC
     from workings.svm.one_class import OneClassSVM as OneClassSVM

@@ -201,9 +201,9 @@ def parsed_value(text: str) -> Any:
 
 def configured(model: Any, settings: list[str] | None, seed: int) -> Any:
     known = model.get_params()
-    values = {"random_state": seed} if "random_state" in known else {}
+    values = {name: seed for name in known if name.rpartition("__")[2] == "random_state"}
     for name, text in (split_pair(setting, "--set") for setting in settings or ()):
-        name = name.replace("-", "_")
+        name = name if name in known else name.replace("-", "_")  # A member's name may hold one.
         if name not in known:
             raise ValueError(
                 f"{type(model).__name__} has no parameter {name!r}. {suggestion(name, known)}"

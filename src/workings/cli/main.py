@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 import workings
-from workings.cli import cluster, compare, describe, outliers, predict, rl, rules, steps, train
+from workings.cli import cluster, compare, describe, hmm, outliers, predict, rl, rules, steps, train
 from workings.cli.terminal import notice, transcript
 
 app = typer.Typer(
@@ -32,6 +32,7 @@ for command in (
     rules.rules,
 ):
     app.command()(command)
+app.add_typer(hmm.app, name="hmm")
 
 
 def _show_version(wanted: bool) -> None:

@@ -31,6 +31,7 @@ class Method:
     suits: Callable[[Shape], bool] = _is_dense
     practical: Callable[[Shape], Mapping[str, Any]] = lambda shape: {}
     sees_target: bool = False  # It predicts nothing, but `steps` may give it a target.
+    members: Mapping[Task | None, tuple[str, ...]] = field(default_factory=dict)  # Other methods.
 
     @property
     def only_task(self) -> Task | None:
@@ -39,7 +40,8 @@ class Method:
 
     def build(self, task: Task | None, shape: Shape | None = None) -> Any:
         """As in a textbook or, given a table's shape, scaled and set to predict well on it."""
-        model = getattr(workings, self.classes[task])(**self.parameters)
+        members = [(name, METHODS[name].build(task, shape)) for name in self.members.get(task, ())]
+        model = getattr(workings, self.classes[task])(*[members] * bool(members), **self.parameters)
         if shape is not None:
             # A sparse table's columns have one unit, and scaling would inflate the rarest.
             scaling = {"scale": True} if "scale" in model._rules and not shape.is_sparse else {}
@@ -50,6 +52,12 @@ class Method:
 def _both(name: str) -> Mapping[Task | None, str]:
     return {"classification": f"{name}Classifier", "regression": f"{name}Regressor"}
 
+
+# Members that go wrong in different ways.
+_UNLIKE: Mapping[Task | None, tuple[str, ...]] = {
+    "classification": ("naive-bayes", "logistic", "random-forest"),
+    "regression": ("ridge", "knn", "random-forest"),
+}
 
 # The simplest come first, and so win ties.
 METHODS = {
@@ -116,6 +124,10 @@ METHODS = {
     "discretize": Method({None: "Discretizer"}, sees_target=True),
     "select": Method({None: "FeatureSelector"}, sees_target=True),
     "lags": Method({None: "LagFeatures"}),
+    "adaboost": Method({"classification": "AdaBoostClassifier"}),
+    "bagging": Method(_both("Bagging")),
+    "voting": Method(_both("Voting"), members=_UNLIKE),
+    "stacking": Method(_both("Stacking"), members=_UNLIKE),
     "feature-map": Method({None: "FeatureMap"}),
     "one-class-svm": Method({None: "OneClassSVM"}),
     "kmeans": Method({None: "KMeans"}),

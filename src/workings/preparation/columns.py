@@ -12,7 +12,7 @@ from workings.notices import suggestion
 from workings.table.columns import is_instance, read_column
 from workings.table.decoding import decoded, decoded_column
 from workings.table.encoded import Encoded
-from workings.table.encoding import _locate, learn_table
+from workings.table.encoding import learn_table, locate_columns
 from workings.table.schema import Column, Kind, Schema
 from workings.table.sources import Source, open_source
 
@@ -81,7 +81,10 @@ class Columns:
         source = open_source(X)
         if sparse.issparse(source.table):
             raise TypeError(f"{owner} does not take sparse input. Use X.toarray().")
-        self._places, self.has_names = _locate(source, schema, owner), source.names is not None
+        self._places, self.has_names = (
+            locate_columns(source, schema, owner),
+            source.names is not None,
+        )
         if isinstance(source.table, np.ndarray) and (as_frame or self.has_names):
             source = open_source(_as_frame(source))
         self._source = source

@@ -46,7 +46,7 @@ def match_table(
 ) -> Encoded:
     """Encode a table as the training table was. New labels are missing, or become new levels."""
     source = open_source(X)
-    positions = _locate(source, schema, owner)
+    positions = locate_columns(source, schema, owner)
     is_plain = positions == range(source.shape[1]) and not schema.special
     if is_plain and (matrix := source.as_matrix()) is not None:
         return _from_matrix(matrix, schema, scan)
@@ -56,7 +56,7 @@ def match_table(
     return _encode(raws, _extended(schema, raws) if learn_levels else schema)
 
 
-def _locate(source: Source, schema: Schema, owner: str) -> Sequence[int]:
+def locate_columns(source: Source, schema: Schema, owner: str) -> Sequence[int]:
     """Where each of the schema's columns is in the source."""
     if schema.names is not None and source.names is not None:
         if schema.names == source.names:

@@ -214,14 +214,16 @@ def tree_order(tree: Tree, queries: Array, n_jobs: int | None) -> Array:
     places, size = np.empty(len(queries), np.uint16), max(64, len(tree.rows) >> 12)
 
     def locate(part: slice) -> None:
-        _locate(tree.nodes, queries[part], size, np.empty(_QUERIES_ABREAST, np.intp), places[part])
+        locate_columns(
+            tree.nodes, queries[part], size, np.empty(_QUERIES_ABREAST, np.intp), places[part]
+        )
 
     parallel_map(locate, spans(len(queries), 1 << 15), n_jobs)
     return places.argsort(kind="stable")
 
 
 @kernel
-def _locate(nodes: Array, queries: Array, size: int, reached: Array, places: Array) -> None:
+def locate_columns(nodes: Array, queries: Array, size: int, reached: Array, places: Array) -> None:
     """Go down to a node of this size. Several queries go abreast, so none waits for memory."""
     for start in range(0, len(queries), len(reached)):
         count, n_moving = min(len(reached), len(queries) - start), 1
