@@ -42,7 +42,7 @@ def _rate_table(breakdown: Breakdown, shown: list[int]) -> Table:
             for own, _, _, small in columns
         ]
         ranges = [
-            _cell(own[at], f"{100 * low[at]:.0f}–{high[at]:.0%}") for own, low, high, _ in columns
+            _cell(own[at], f"{100 * low[at]:.0f}-{high[at]:.0%}") for own, low, high, _ in columns
         ]
         rows += [[breakdown.grouping.name(at), Number(size, symbol=f"{size:,}"), *rates]]
         rows += [["", "", *ranges]]
@@ -53,7 +53,7 @@ def _rate_figure(breakdown: Breakdown, shown: list[int], rates: tuple[Rate, ...]
     marks = []
     for rate in rates:
         values, (low, high) = rate.of(breakdown.counts), breakdown.intervals(rate)
-        marks.append(Bars(rate.label, values[shown], low[shown], high[shown], as_dots=True))
+        marks.append(Bars(rate.short, values[shown], low[shown], high[shown], as_dots=True))
     what = "Who is positive, and who is selected" if BASE in rates else "How the errors fall"
     names = Axis(names=[breakdown.grouping.name(at) for at in shown])
     share = Axis(limits=(0, 1), is_share=True)
