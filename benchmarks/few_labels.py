@@ -9,7 +9,7 @@ import time
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from importlib import import_module
 from pathlib import Path
 
@@ -25,9 +25,10 @@ MODULES = ("few_labels",)
 FEW = {"adult": 50, "letter": 260, "mushroom": 50, "shuttle": 50, "spambase": 50}
 _TEST_ROWS, _MOST_POOL_ROWS, _FEW_LABEL_ROWS = 1500, 6000, 2000
 _ACTIVE_FACTOR, _ACTIVE_BATCHES = 4, 10
+_COMMITTEE_TREES = 10  # Seven forests of the usual 100 would take as long as all the rest.
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Draw:
     """One seed's shuffled rows. `y` has every label, and `few_labels` hides most."""
 
@@ -62,20 +63,27 @@ def _self_training(make, draw, **settings):
     return draw.accuracy(make(draw.seed).fit(X, y)), draw.accuracy(model.fit(X, y))
 
 
-def _active(strategy, saving, draw):
-    """Random sampling gets `saving` times as many labels. Both start with the same batch."""
-    budget = _ACTIVE_FACTOR * FEW[draw.name]
-    size, learner = budget // _ACTIVE_BATCHES, wk.ActiveLearner(_forest(draw.seed))
-    learner.set_params(strategy=strategy, random_state=draw.seed)
+@cache
+def _active_accuracy(strategy, n_trees, draw):
+    size = _ACTIVE_FACTOR * FEW[draw.name] // _ACTIVE_BATCHES
+    learner = wk.ActiveLearner(
+        _forest(draw.seed, n_trees), strategy=strategy, random_state=draw.seed
+    )
     learner.fit(*draw.few_labels(size, len(draw.X)))
     for _ in range(_ACTIVE_BATCHES - 1):
         learner.teach(rows := learner.query(size), draw.y[rows])
-    plain = _forest(draw.seed).fit(draw.X[: saving * budget], draw.y[: saving * budget])
-    return draw.accuracy(plain), draw.accuracy(learner)
+    return draw.accuracy(learner)
 
 
-def _forest(seed):
-    return wk.RandomForestClassifier(random_state=seed)
+def _active(strategy, saving, draw, n_trees=100):
+    """Random sampling gets `saving` times as many labels. Both start with the same batch."""
+    count = saving * _ACTIVE_FACTOR * FEW[draw.name]
+    plain = _forest(draw.seed, n_trees).fit(draw.X[:count], draw.y[:count])
+    return draw.accuracy(plain), _active_accuracy(strategy, n_trees, draw)
+
+
+def _forest(seed, n_trees=100):
+    return wk.RandomForestClassifier(n_trees, random_state=seed)
 
 
 _MODELS = {
@@ -85,7 +93,11 @@ _MODELS = {
 }
 STUDIES = [
     *(
-        Study(f"self-training{rule}, {name}", "the labelled rows", partial(_self_training, make, **own))
+        Study(
+            f"self-training{rule}, {name}",
+            "the labelled rows",
+            partial(_self_training, make, **own),
+        )
         for rule, own in (("", {}), (" above 0.75", {"threshold": 0.75}))
         for name, make in _MODELS.items()
     ),
@@ -93,6 +105,11 @@ STUDIES = [
     *(
         Study(f"active, {name.replace('_', ' ')}", "random, as many", partial(_active, name, 1))
         for name in ("margin", "least_confidence", "entropy")
+    ),
+    Study(
+        "active, committee of small forests",
+        "random, as many",
+        partial(_active, "committee", 1, n_trees=_COMMITTEE_TREES),
     ),
 ]
 
@@ -117,7 +134,9 @@ def table_lines(studies, drawn):
     yield f"| method | baseline | {' | '.join(drawn)} | mean gain |"
     yield "|---" * (len(drawn) + 3) + "|"
     for study in studies:
-        cells, gains = zip(*(_cell(list(map(study.run, own))) for own in drawn.values()), strict=True)
+        cells, gains = zip(
+            *(_cell(list(map(study.run, own))) for own in drawn.values()), strict=True
+        )
         yield f"| {study.method} | {study.baseline} | {' | '.join(cells)} | {np.mean(gains):+.1f} |"
 
 

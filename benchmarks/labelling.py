@@ -24,7 +24,7 @@ def _self_training(job, contender, table, **settings):
         name, last = model.steps[-1]  # The peer's encoders go in front, so that they run once.
         return model.set_params(**{name: wrap(last, **settings)})
 
-    warm_up = np.r_[:_FEWEST_LABELS * 5, -_WARM_UP_ROWS:0] if len(y) > 1000 else np.arange(len(y))
+    warm_up = np.r_[: _FEWEST_LABELS * 5, -_WARM_UP_ROWS:0] if len(y) > 1000 else np.arange(len(y))
     build().fit(table.X_train.take(warm_up, axis=0), y[warm_up])
     made = [build() for _ in range(MOST_REPEATS + 1)]
     return (

@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 from scipy import sparse
+from sklearn.model_selection import KFold, TimeSeriesSplit
 
 from workings.base.foreign import as_given
 from workings.evaluation.trial import Plan, Trial, read_data
@@ -69,3 +70,10 @@ def test_a_fold_gets_none_from_a_tested_or_unknown_group():
 def test_a_fold_gets_none_from_its_future():
     for labelled, unlabelled, _ in each_fold(trial_of(time=-ROW)):
         assert unlabelled == {row for row in UNLABELLED if row > min(labelled)}
+
+
+@pytest.mark.parametrize("splitter", [KFold(4), TimeSeriesSplit(3, gap=4)])
+def test_a_splitter_says_which_rows_a_fold_gets(splitter):
+    folds = each_fold(trial_of(cv=splitter))
+    for (_, unlabelled, _), (train, _) in zip(folds, splitter.split(ROW), strict=True):
+        assert unlabelled == UNLABELLED & set(train.tolist())

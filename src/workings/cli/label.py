@@ -65,9 +65,10 @@ def label(
     from workings.labelling.interview import Interview
 
     journal = label_files.journal_path(file, answers)
-    sources = [file, *[returned] * (returned is not None)]
-    outputs.check_outputs([journal, output], *map(str, sources))
+    outputs.check_outputs([journal, output], file, returned or file)
     outputs.check_table_output(output)
+    if suggest is not None and output is not None and output.exists():
+        raise ValueError(f"{output} exists, and may hold answers. Delete it, or name another file.")
     sheet = label_files.open_sheet(file, reading, target, labels, journal)
     learner = _learner(method, settings, strategy, seed)
     if returned is not None:

@@ -20,7 +20,9 @@ _HELP = ":s skips, :u undoes, :w shows why, :n LABEL adds a label, and :q stops.
 
 def _say(text: str = "", indent: str = "", hanging: str = "") -> None:
     width = max(shutil.get_terminal_size().columns - 1, len(hanging) + 20)
-    wrapped = textwrap.fill(printable(text), width, initial_indent=indent, subsequent_indent=hanging)
+    wrapped = textwrap.fill(
+        printable(text), width, initial_indent=indent, subsequent_indent=hanging
+    )
     print(wrapped or indent.rstrip(), file=sys.stderr)
 
 
@@ -55,23 +57,33 @@ def _label_meant(text: str, choices: list[str]) -> str | None:
     return find_label(text, choices) or by_number
 
 
+def _read_line(ledger: Ledger) -> str:
+    print(f"{printable(ledger.target)}> ", end="", file=sys.stderr, flush=True)
+    if not (line := sys.stdin.readline()):
+        raise EOFError
+    return line.strip()
+
+
+def _command_in(text: str) -> tuple[str, str]:
+    """Its full name, if there is one, and what follows it."""
+    word, _, rest = text[1:].partition(" ") if text.startswith(":") else ("", "", "")
+    names = (name for name in _COMMANDS if word and name.startswith(word.lower()))
+    return next(names, ""), rest.strip()
+
+
 def _read_reply(interview: Interview, ledger: Ledger) -> tuple[str, str | None]:
     """Ask until there is a label to store, or a command that leaves this row."""
     choices, unknown = ledger.choices, ""
     while True:
-        print(f"{printable(ledger.target)}> ", end="", file=sys.stderr, flush=True)
-        if not (line := sys.stdin.readline()):
-            raise EOFError
-        text = line.strip()
-        word, _, rest = text[1:].partition(" ") if text.startswith(":") else ("", "", "")
-        command = next((name for name in _COMMANDS if word and name.startswith(word.lower())), "")
+        text = _read_line(ledger)
+        command, rest = _command_in(text)
         if (label := _label_meant(text, choices)) is not None:
             return "answer", label
         if printable(text) != text:
             _say("That has a control character in it, perhaps from an arrow key. Type it again.")
         elif command in ("skip", "undo", "quit"):
             return command, None
-        elif command == "new" and (new := rest.strip() or unknown):
+        elif command == "new" and (new := rest or unknown):
             return "answer", find_label(new, choices) or new
         elif command == "why":
             print(f"\n{interview.why()}\n", file=sys.stderr)
@@ -80,6 +92,20 @@ def _read_reply(interview: Interview, ledger: Ledger) -> tuple[str, str | None]:
         else:
             unknown, hint = text, f"{suggestion(text, choices)} " * bool(choices)
             _say(f"{listed([text])} is not a label yet. {hint}To add it, type :n.")
+
+
+def _next_reply(
+    interview: Interview, ledger: Ledger, cells: pl.DataFrame
+) -> tuple[str, str | None]:
+    if (row := interview.next_row()) is not None:
+        _show_row(ledger, cells, row)
+        return _read_reply(interview, ledger)
+    again = " To go back to those that were skipped, add --skipped." * bool(ledger.skipped)
+    _say(f"No row is left to ask about.{again}")
+    if not ledger.placed:
+        return "quit", None
+    _say("Press Enter to finish, or type :u to undo.")
+    return "undo" if _command_in(_read_line(ledger))[0] == "undo" else "quit", None
 
 
 def _act(interview: Interview, command: str, label: str | None) -> None:
@@ -100,14 +126,8 @@ def ask(interview: Interview, ledger: Ledger, cells: pl.DataFrame) -> None:
         interview.rehearse()
         _say(f"Each answer is stored at once in {ledger.journal.path}. {_HELP}")
     with suppress(EOFError, KeyboardInterrupt):
-        while (row := interview.next_row()) is not None:
-            _show_row(ledger, cells, row)
-            command, label = _read_reply(interview, ledger)
-            if command == "quit":
-                return
-            _act(interview, command, label)
-        again = " To go back to those that were skipped, add --skipped." * bool(ledger.skipped)
-        _say(f"No row is left to ask about.{again}")
+        while (reply := _next_reply(interview, ledger, cells))[0] != "quit":
+            _act(interview, *reply)
     _say()
 
 

@@ -47,8 +47,9 @@ class Asker(NamedTuple):
             if len(rows) < _FEWEST_LABELS_FOR_ANY_MODEL:
                 # Five neighbours among three rows, say, is refused only when predicting.
                 predictions_of(member, pool.table.take(rows[:1]), pool.classes)
-        except ValueError:
-            if len(rows) >= _FEWEST_LABELS_FOR_ANY_MODEL or not len(pool.unlabelled):
+        except ValueError as error:
+            is_early = len(rows) < _FEWEST_LABELS_FOR_ANY_MODEL and len(pool.unlabelled)
+            if not is_early or isinstance(error, TypeError):  # As a bad parameter's also is.
                 raise
             return None
         return member

@@ -74,9 +74,9 @@ class Ledger:
             row
             if 0 <= row < len(self.keys)
             and self.keys[row] == key
-            and (is_unmoved or self._suits(row, label))
+            and (is_unmoved or self.given[row] is None)
             else None
-            for row, key, label in wanted
+            for row, key, _ in wanted
         ]
         taken = set(rows)
         for at, (_, key, label) in enumerate(wanted):

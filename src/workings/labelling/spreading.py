@@ -18,11 +18,9 @@ _LEAST_WORTH = 1e-9  # So that distance still decides among rows that are all ce
 def _measure(table: Encoded) -> Callable[[int], Array]:
     """From one row to them all: Gower's distance or, for sparse rows, Manhattan distance."""
     if table.is_sparse:
-        from sklearn.metrics.pairwise import manhattan_distances
-
         matrix = table.data.astype(float)
         matrix.data[np.isnan(matrix.data)] = 0
-        return lambda row: manhattan_distances(matrix[[row]], matrix)[0]
+        return lambda row: np.ravel(abs(matrix - matrix[np.full(table.n_rows, row)]).sum(axis=1))
     space, points = Space.learn(unsupervised(table, None), "gower", n_jobs=1)
     panels = Panels.of(space.metric, points)
     return lambda row: pairwise(space.metric, points[row : row + 1], panels, 1)[0]
