@@ -187,3 +187,10 @@ def test_threads_change_nothing_whether_they_share_trees_or_classes(n_classes):
         for n in (1, 2, 3)
     ]
     np.testing.assert_array_equal(stages[1:], stages[:1] * 2)
+
+
+def test_balanced_classes_start_level():
+    model = Classifier(max_iter=1, class_weight="balanced")
+    working = model.show_fit(X, AMOUNTS > 7, np.linspace(0.1, 1, len(X)))
+    assert formula(working, "z").result.value == 0
+    check_formulas(working)

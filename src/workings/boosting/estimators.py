@@ -179,7 +179,7 @@ verbose, random_state, class_weight
         return self._outputs(table)
 
     def _winners(self, scores: Array) -> Array:
-        return outputs_of(self._loss, scores).argmax(axis=1)
+        return outputs_of(self._loss, scores).argmax(axis=1).astype(np.int32)
 
     def predict_encoded(self, table: Encoded) -> Array:
         return self._ensemble.predict(table, self._winners, self._threads)

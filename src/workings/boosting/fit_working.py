@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from workings.boosting.losses import class_masses
 from workings.boosting.round_working import next_tree
 from workings.boosting.words import Words
 from workings.engines import losses
@@ -73,7 +74,7 @@ def _start_blocks(words: Words, problem: Problem) -> list[Block]:
     if words.classes is None:
         mean: Expression = Number(masses @ targets) / masses.sum()
         return [Formula("z", call("ln", mean) if words.loss.is_logarithmic else mean, start[0])]
-    counts = np.bincount(targets.astype(np.intp), masses, len(words.classes))
+    counts = class_masses(targets, masses, len(words.classes))
     shown = range(min(len(start), _MOST_SCORES))
     if not counts.all():
         return [Formula(words.score(output), start[output], start[output]) for output in shown]

@@ -41,12 +41,18 @@ def check_targets(loss: Loss, targets: Array) -> None:
         raise ValueError(f"loss='gamma' needs targets above 0, but one is {least:g}.")
 
 
+def class_masses(targets: Array, masses: Array, n_classes: int) -> Array:
+    """Balanced classes come out exactly equal, despite rounding."""
+    totals = np.bincount(targets.astype(np.intp), masses, n_classes)
+    return np.where(np.abs(totals - totals[0]) < 1e-11 * totals[0], totals[0], totals)
+
+
 def starting_scores(loss: Loss, targets: Array, masses: Array, n_classes: int) -> Array:
     """The constant that has the least loss: one for each class, or one in all."""
     if not masses.any():
         raise ValueError("Every row that is not held out has a weight of zero.")
     if n_classes:
-        shares = np.bincount(targets.astype(np.intp), masses, n_classes) / masses.sum()
+        shares = class_masses(targets, masses, n_classes) / masses.sum()
         logs = np.log(np.maximum(shares, _LEAST_SHARE))
         return np.diff(logs) if n_classes == 2 else logs - logs.mean()
     if loss.code == losses.PINBALL:

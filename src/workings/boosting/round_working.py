@@ -36,11 +36,14 @@ def _unless_limited(label: str, expression: Expression, result: Number) -> Formu
     return Formula(label, result, result, "with leaf values held within their limits")
 
 
-def _row_table(words: Words, job: Job, problem: Problem, numbers: Array, slopes: Array) -> Table:
+def _row_table(words: Words, job: Job, problem: Problem, numbers: Array) -> Table:
+    """Evenly spaced rows, since the first rows of a sorted table are all alike."""
+    shown = np.unique(np.linspace(0, problem.n_learning - 1, _MOST_ROWS).round().astype(int))
+    slopes = job.pairs.view(np.float64).reshape(-1, 2)[shown]
     output, is_weighted = job.state["output"], (problem.sizes * problem.weights != 1).any()
     has_p = words.classes is not None
     rows: list[list[Cell]] = []
-    for row, (slope, curvature) in enumerate(slopes):
+    for row, (slope, curvature) in zip(shown, slopes, strict=True):
         target, size, weight = problem.targets[row], float(problem.sizes[row]), problem.weights[row]
         y = float(target == output) if words.loss.code == losses.SOFTMAX else target
         cells = [numbers[row], *[size * weight] * int(is_weighted), y, job.scores[output, row]]
@@ -97,9 +100,7 @@ def next_tree(words: Words, booster: Booster, problem: Problem, numbers: Array) 
     state["pause_at"] = wanted = state["n_trees"] + 1
     while state["phase"] != records.SLOPES:
         booster.take_steps(1)
-    n_shown = min(problem.n_learning, _MOST_ROWS)
-    slopes = job.pairs[: 2 * n_shown].view(np.float64).reshape(-1, 2)
-    rows = _row_table(words, job, problem, numbers, slopes)
+    rows = _row_table(words, job, problem, numbers)
     booster.take_steps(2)  # Round off, and search the root.
     candidates = job.candidates[0].copy()
     if state["phase"] != records.GROWN:
@@ -111,7 +112,7 @@ def next_tree(words: Words, booster: Booster, problem: Problem, numbers: Array) 
     n_nodes = int(state["n_nodes"]) - root
     return [
         rows,
-        *left_out(problem.n_learning, n_shown, "rows"),
+        *left_out(problem.n_learning, len(rows.rows), "rows"),
         *_root_blocks(words, job, candidates, trees),
         Text("The tree, with what each leaf adds to z and, in brackets, its rows:"),
         Listing([line for line, _ in lines]),
