@@ -8,6 +8,7 @@ from itertools import product
 OURS = "workings"
 FAMILIES = (
     "trees",
+    "boosting",
     "bayes",
     "linear",
     "neural",

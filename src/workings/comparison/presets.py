@@ -10,6 +10,7 @@ from workings.table.schema import Kind
 from workings.table.training import TrainingData
 
 _MOST_JOINT_COLUMNS, _MOST_JOINT_GAPPY_COLUMNS = 30, 6
+_MOST_ROWS_FOR_SMALL_TREES = 10_000
 _MOST_PATH_FEATURES, _MOST_DENSE_LEVELS = 1000, 256
 
 
@@ -22,6 +23,7 @@ class Shape(NamedTuple):
     outputs: int  # One for each class, but one for two.
     gappy: int  # Columns with gaps, counted only in a narrow table.
     is_sparse: bool
+    is_regression: bool
 
     @classmethod
     def of(cls, data: TrainingData) -> "Shape":
@@ -38,6 +40,7 @@ class Shape(NamedTuple):
             data.n_classes if data.n_classes > 2 else 1,
             sum(bool(np.isnan(table.column(column)).any()) for column in columns),
             table.is_sparse,
+            not data.n_classes,
         )
 
 
@@ -68,11 +71,24 @@ def machine_settings(shape: Shape) -> dict[str, Any]:
 
 
 def boosting_settings(shape: Shape) -> dict[str, Any]:
-    return {}
+    """Small, varied trees for few rows. For many, larger ones until held-out rows stop gaining."""
+    varied = {"max_features": 0.4 if shape.columns > 4 else 1.0, "l2_regularization": 2.0}
+    if shape.rows <= _MOST_ROWS_FOR_SMALL_TREES:
+        sizes = {"max_iter": 150 if shape.outputs == 1 else 60, "max_leaf_nodes": 12}
+        return (
+            varied
+            | sizes
+            | {"min_samples_leaf": 3, "learning_rate": 0.1 + 0.1 * (shape.outputs > 1)}
+        )
+    if shape.is_regression:
+        return varied | {"max_iter": 300, "max_leaf_nodes": 63, "min_samples_leaf": 10}
+    if shape.outputs > 1:  # Each round grows a tree for every class.
+        return varied | {"learning_rate": 0.2, "min_samples_leaf": 10}
+    return {"max_iter": 300}
 
 
 def forest_settings(shape: Shape) -> dict[str, Any]:
-    return {}
+    return {"max_features": 0.5} if shape.is_regression and shape.columns > 4 else {}
 
 
 # Rough seconds for one fold on one core.

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from workings.base.split_words import tests_at
 from workings.engines.compiling import Array
 from workings.ensembles import samme
 from workings.ensembles.members import name_of
@@ -25,7 +26,6 @@ from workings.table.encoded import Encoded
 from workings.table.training import TrainingData
 from workings.trees.decision_tree import BaseTree
 from workings.trees.path_working import conclusion, likeliest_classes
-from workings.trees.printing import tests_at
 
 _MOST_ROUNDS, _MOST_TREE_LINES, _LONGEST_TEST = 50, 8, 36
 _LARGEST_POWER = 600

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from workings.base.split_words import tests_at
 from workings.engines.compiling import Array
 from workings.engines.trees.bootstrap import Lottery
 from workings.notices import counted
@@ -16,7 +17,6 @@ from workings.table.training import TrainingData
 from workings.trees.decision_tree import BaseTree
 from workings.trees.fit_working import tree_listing
 from workings.trees.path_working import conclusion, likeliest_classes, path_blocks
-from workings.trees.printing import tests_at
 
 _MOST_TREES, _MOST_COLUMNS = 10, 15
 

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from workings.base.split_words import Test
 from workings.engines.compiling import Array, Record
 from workings.engines.trees import records
 from workings.engines.trees.pruning import chi_squared
@@ -12,7 +13,7 @@ from workings.notices import counted
 from workings.steps.blocks import Block, Cell, Formula, Table
 from workings.steps.expressions import Expression, Number, Ratio, call, chain, write_count
 from workings.steps.information import MOST_TERMS, average_of, counts_in_words, entropy_of
-from workings.trees.printing import Test, Wording
+from workings.trees.printing import Wording
 
 _SYMBOLS = {records.GINI: "Gini", records.ENTROPY: "H", records.SQUARED_ERROR: "Var"}
 _NAMES = {records.GINI: "Gini", records.ENTROPY: "entropy", records.SQUARED_ERROR: "variance"}

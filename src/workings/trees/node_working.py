@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from workings.base.split_words import level_tests, threshold_tests
 from workings.engines.compiling import Array
 from workings.engines.trees import records
 from workings.engines.trees.choice import AVERAGE_GAIN_SLACK
@@ -14,7 +15,7 @@ from workings.steps.blocks import Block, Text, left_out
 from workings.table.training import TrainingData
 from workings.trees.fitting import TreeFit
 from workings.trees.gain_working import GainWriter, Split
-from workings.trees.printing import Wording, level_tests, threshold_tests
+from workings.trees.printing import Wording
 
 _MOST_COLUMNS_WORKED, _MOST_COLUMNS_TABLED = 5, 20
 

@@ -4,13 +4,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from workings.base.split_words import tests_at
 from workings.engines.compiling import Array
 from workings.engines.trees.flow import Flow
 from workings.steps.blocks import Block, Formula, Listing, Step, Text, left_out
 from workings.steps.expressions import Expression, Number, Ratio, chain
 from workings.steps.working import Working
 from workings.table.encoded import Encoded
-from workings.trees.printing import Wording, tests_at
+from workings.trees.printing import Wording
 from workings.trees.structure import Tree
 
 _MOST_LINES, _MOST_TERMS, _MOST_CLASSES = 40, 10, 10
