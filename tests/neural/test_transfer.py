@@ -160,7 +160,7 @@ def test_a_source_that_has_lost_its_fit_is_an_error(source, tmp_path):
     with pytest.raises(ValueError, match="FrozenEstimator"):
         search.fit(X, Y)
     search.set_params(param_grid={"pretrained": [FrozenEstimator(source)]}).fit(X, Y)
-    assert search.best_estimator_.pretrained_ is source
+    assert search.best_estimator_.pretrained_.loss_curve_ == source.loss_curve_
     vote = wk.VotingClassifier([("network", network(source))]).fit(X, Y)
     wk.save(vote, tmp_path / "model")
     np.testing.assert_array_equal(wk.load(tmp_path / "model").predict(X), vote.predict(X))
@@ -196,6 +196,12 @@ def test_an_unfitted_source_is_saved_as_unfitted_and_can_be_tuned(tmp_path):
 def test_what_cannot_be_carried_is_refused(source, settings, table, message):
     with pytest.raises(ValueError, match=message):
         network(source).set_params(**settings).fit(table, Y)
+
+
+def test_a_network_cannot_start_from_itself():
+    model = network(None).fit(X, Y)
+    with pytest.raises(ValueError, match="its own source"):
+        model.set_params(pretrained=model).fit(X, Y)
 
 
 @pytest.mark.parametrize("solver", ["adam", "lbfgs"])

@@ -101,6 +101,14 @@ def test_each_column_keeps_its_type_range_and_share_of_gaps(in_pandas):
     np.testing.assert_allclose(gaps, table.null_count().to_numpy() / 120, atol=0.07)
 
 
+def test_tables_without_names_keep_their_integers_and_dates():
+    counts, y = np.arange(20, dtype=np.int16).reshape(10, 2), [0, 1] * 5
+    assert new_rows(counts, y)[0].dtype == np.int16
+    assert new_rows(pd.DataFrame(counts), y)[0].dtypes.to_dict() == {0: np.int16, 1: np.int16}
+    days = [[datetime.date(2020, 1, day), "a"] for day in range(1, 11)]
+    assert set(new_rows(days, y)[0]["x0"].dt.year()) == {2020}
+
+
 def test_a_class_of_one_row_is_copied_and_unlabelled_rows_are_left_out():
     table, y = [[1.5], [7.0], [8.0], [99.0]], ["a", "b", "b", None]
     rows, labels = wk.Augmenter(growth=0, balance=True).fit_resample(table, y)

@@ -102,8 +102,10 @@ class Transferring(NetworkModel):
             return super()._first_progress(data)
         if self.coefs_init is not None or self.intercepts_init is not None:
             raise ValueError("Give pretrained, or coefs_init and intercepts_init, but not both.")
-        is_fitted = sources.is_fitted(self.pretrained)
-        source = sources.network_in(self.pretrained) if is_fitted else self._pretrain(data)
+        if (source := sources.network_in(self.pretrained)) is self:
+            raise ValueError("A network cannot be its own source. To go on, set warm_start=True.")
+        # A copy, so that a later fit of the user's source does not change this one's history.
+        source = copy.copy(source) if sources.is_fitted(source) else self._pretrain(data)
         count = self._n_shared_layers(source.fitted_params_)
         match = self._take_features(source, data)
         network = Network.zeros(self._sizes(), *self._activations())

@@ -8,19 +8,30 @@ from workings.table.columns import is_instance
 from workings.table.decoding import decoded
 from workings.table.encoded import Encoded
 from workings.table.likeness import Likeness
+from workings.table.schema import Kind
 from workings.table.target import Target
+
+
+def _rebuilt(given: Encoded, enlarged: Encoded, like: Any) -> Any:
+    """Dates need a frame, even if they came in lists."""
+    has_dates = any(column.kind == Kind.TIME for column in given.schema.special.values())
+    likeness = None if has_dates and isinstance(like, np.ndarray) else Likeness.of(given)
+    if likeness is not None:
+        return likeness.rebuilt(enlarged)
+    if is_instance(like, "pandas", "DataFrame"):  # Its columns are numbered, not named.
+        return type(like)(decoded(enlarged), columns=like.columns)
+    return decoded(enlarged)
 
 
 def rows_like(given: Encoded, enlarged: Encoded) -> Any:
     """New values are whole where all the old ones were, so a column of integers keeps its type."""
-    if (likeness := Likeness.of(given)) is None:
-        return decoded(enlarged)
-    rows, empty = likeness.rebuilt(enlarged), likeness.empty
-    if is_instance(empty, "polars", "DataFrame"):
-        return rows.cast({name: kind for name, kind in empty.schema.items() if kind.is_integer()})
-    if is_instance(empty, "pandas", "DataFrame"):
-        return rows.astype({name: kind for name, kind in empty.dtypes.items() if kind.kind in "iu"})
-    return rows
+    like: Any = given.origin and given.origin.table
+    rows = _rebuilt(given, enlarged, like)
+    if is_instance(like, "polars", "DataFrame"):
+        return rows.cast({name: kind for name, kind in like.schema.items() if kind.is_integer()})
+    if is_instance(like, "pandas", "DataFrame"):
+        return rows.astype({name: kind for name, kind in like.dtypes.items() if kind.kind in "iu"})
+    return rows.astype(like.dtype) if like is not None and like.dtype.kind in "iu" else rows
 
 
 def labels_like(y: Any, target: Target) -> Any:
