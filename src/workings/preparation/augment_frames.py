@@ -11,6 +11,8 @@ from workings.table.likeness import Likeness
 from workings.table.schema import Kind
 from workings.table.target import Target
 
+_TOO_LARGE = 2.0**63 - 512  # Such an integer may not come back from a float.
+
 
 def _rebuilt(given: Encoded, enlarged: Encoded, like: Any) -> Any:
     """Dates need a frame, even if they came in lists."""
@@ -27,6 +29,8 @@ def rows_like(given: Encoded, enlarged: Encoded) -> Any:
     """New values are whole where all the old ones were, so a column of integers keeps its type."""
     like: Any = given.origin and given.origin.table
     rows = _rebuilt(given, enlarged, like)
+    if any((np.abs(given.column(at)) >= _TOO_LARGE).any() for at in range(rows.shape[1])):
+        return rows
     if is_instance(like, "polars", "DataFrame"):
         return rows.cast({name: kind for name, kind in like.schema.items() if kind.is_integer()})
     if is_instance(like, "pandas", "DataFrame"):
