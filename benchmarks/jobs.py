@@ -22,6 +22,7 @@ FAMILIES = (
     "features",
     "sequences",
     "ensembles",
+    "fairness",
     "files",
 )
 

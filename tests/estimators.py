@@ -3,6 +3,7 @@
 import numpy as np
 from sklearn.base import is_classifier, is_regressor
 from sklearn.pipeline import Pipeline
+from sklearn.utils import get_tags
 from support import three_classes
 
 import workings as wk
@@ -27,6 +28,7 @@ RANDOM = (
     wk.KMeans,
     wk.KMedoids,
     wk.ClusterOutliers,
+    wk.GroupThresholds,
 )
 # Its numbers are counts, so their size matters and dates make no sense.
 COUNTING = (wk.MultinomialNB,)
@@ -86,7 +88,12 @@ def _members(cls):
 
 
 def make(cls, **parameters):
-    usual = {"random_state": 0, "n_estimators": 15} | _SETTINGS.get(cls, {})
+    usual = {
+        "random_state": 0,
+        "n_estimators": 15,
+        "sensitive": 0,
+        "min_group_size": 10,
+    } | _SETTINGS.get(cls, {})
     return with_any_of(cls(*_members(cls)), **usual | parameters)
 
 
@@ -95,7 +102,13 @@ def quick(cls, **parameters):
     return make(cls, max_iter=3, **parameters)
 
 
+def takes_two_classes_only(model):
+    return is_classifier(model) and not get_tags(model).classifier_tags.multi_class
+
+
 def target_for(model, amounts):
+    if takes_two_classes_only(model):
+        return three_classes(np.maximum(amounts, 5))
     if is_classifier(model) or isinstance(model, wk.FeatureSelector):
         return three_classes(amounts)
     return amounts if is_regressor(model) else None

@@ -21,6 +21,7 @@ from estimators import (
     make,
     outputs,
     quick,
+    takes_two_classes_only,
     target_for,
     with_any_of,
 )
@@ -37,7 +38,7 @@ from workings.base.estimator import Density
 # Small, hard tables draw these warnings, which each family's own tests cover.
 pytestmark = pytest.mark.filterwarnings(
     "ignore::sklearn.exceptions.ConvergenceWarning",
-    "ignore:.*(tells apart at most|too empty to place|it is cut to)",
+    "ignore:.*(tells apart at most|too empty to place|it is cut to|too small to compare)",
 )
 
 
@@ -74,7 +75,8 @@ def data(model):
 
 
 def expected_failures(model):
-    if isinstance(model, wk.ClusterOutliers):  # On so few rows, any start gives the same model.
+    # On so few rows, any start or folds give the same model.
+    if isinstance(model, wk.ClusterOutliers | wk.GroupThresholds):
         return {}
     if hasattr(model, "final_estimator"):  # The check gives it folds that keep copies together.
         return {}
@@ -413,7 +415,7 @@ def test_the_working_of_a_large_table_is_bounded_and_says_so(model):
     X = pl.DataFrame(random.uniform(size=(3000, 60))).with_columns(
         town=random.integers(500, size=3000).astype(str)
     )
-    y = random.integers(40, size=3000)
+    y = random.integers(2 if takes_two_classes_only(model) else 40, size=3000)
     y = y if hasattr(model, "predict") or isinstance(model, PREPARING) else None
     model = quick(type(model))
     for working in (model.show_fit(X, y), model.show_prediction(X[0])):

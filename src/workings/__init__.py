@@ -26,6 +26,7 @@ _MODULE_OF = {
     "Discretizer": "preparation.discretizer",
     "DistanceOutliers": "anomalies.distance",
     "DivisiveClustering": "clustering.divisive",
+    "FairLogisticRegression": "fairness.logistic",
     "FeatureMap": "linear.feature_map",
     "FeatureSelector": "preparation.selector",
     "Forecaster": "preparation.forecaster",
@@ -33,6 +34,7 @@ _MODULE_OF = {
     "GaussianMixture": "clustering.mixture",
     "GaussianOutliers": "anomalies.gaussian",
     "GridWorld": "reinforcement.grid_world",
+    "GroupThresholds": "fairness.thresholds",
     "HistGradientBoostingClassifier": "boosting.estimators",
     "HistGradientBoostingRegressor": "boosting.estimators",
     "ID3Classifier": "trees.presets",
@@ -65,6 +67,7 @@ _MODULE_OF = {
     "QLearning": "reinforcement.control",
     "RandomForestClassifier": "trees.forest",
     "RandomForestRegressor": "trees.forest",
+    "Reweighing": "fairness.reweighing",
     "Ridge": "linear.regression",
     "SVC": "svm.classifier",
     "SVR": "svm.regressor",
@@ -78,6 +81,7 @@ _MODULE_OF = {
     "WorkingsWarning": "notices",
     "adjusted_rand_score": "clustering.measures",
     "association_rules": "baskets.rules",
+    "audit": "fairness.auditing",
     "bayes_rule": "theory.bayes",
     "bias_variance": "evaluation.bias_variance",
     "chi_squared": "preparation.measures",
@@ -85,6 +89,7 @@ _MODULE_OF = {
     "cluster_distances": "clustering.measures",
     "cluster_entropy": "clustering.measures",
     "compare": "comparison.comparison",
+    "compare_remedies": "fairness.trade_offs",
     "describe": "inspection.description",
     "description_length": "theory.description",
     "entropy": "preparation.measures",
@@ -167,6 +172,11 @@ if TYPE_CHECKING:
     from workings.evaluation.importance import permutation_importance as permutation_importance
     from workings.evaluation.measuring import measure as measure
     from workings.evaluation.tuning import tune as tune
+    from workings.fairness.auditing import audit as audit
+    from workings.fairness.logistic import FairLogisticRegression as FairLogisticRegression
+    from workings.fairness.reweighing import Reweighing as Reweighing
+    from workings.fairness.thresholds import GroupThresholds as GroupThresholds
+    from workings.fairness.trade_offs import compare_remedies as compare_remedies
     from workings.files.reading import read_table as read_table
     from workings.files.samples import load_sample as load_sample
     from workings.inspection.description import describe as describe

@@ -49,7 +49,7 @@ def fresh(model: Any, seed: int | None) -> Any:
     model = clone(model)
     names = [name for name, value in model.get_params().items() if value is None]
     seeds = {name: seed for name in names if name.rpartition("__")[2] == "random_state"}
-    return model.set_params(**seeds)
+    return model.set_params(**seeds) if seeds else model
 
 
 def adapted(model: Any) -> Any:

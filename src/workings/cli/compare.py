@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
-from workings.cli import arguments
+from workings.cli import arguments, fair_options
 from workings.cli.terminal import fit_progress, print_json, progress
 
 
@@ -34,6 +34,9 @@ def compare(
     time: arguments.Time = None,
     lags: arguments.Lags = None,
     known: arguments.Known = None,
+    fair: fair_options.Fair = None,
+    gap: fair_options.Gap = None,
+    max_gap: fair_options.MaxGap = None,
     task: arguments.TaskOption = None,
     seed: arguments.Seed = 0,
     as_json: arguments.Json = False,
@@ -49,6 +52,10 @@ def compare(
     outputs.check_outputs([save, report], file)
     lesson = inputs.read_lesson(file, reading, target, task, keep, weight, lags is not None)
     course = splitting.plan_course(lesson, group, time, lags, known)
+    if request := fair_options.read_request(course.lesson, fair, gap, max_gap, positive):
+        from workings.cli import fair_compare
+
+        fair_compare.check(course.lesson)
     with progress("comparing") as tell:
         result = comparison.compare(
             course.lesson.X,
@@ -65,11 +72,13 @@ def compare(
         )
     if save is not None:
         course.save(result.best, save)
+    fairness = request and fair_compare.study(result, course.lesson, request, budget is not None)
     if report is not None:
         with fit_progress(f"studying {result.best_name}"):
             document = result.report()
-        outputs.write_report(report, document, seed)
+        outputs.write_report(report, fairness.added_to(document) if fairness else document, seed)
     if as_json:
-        print_json({"columns": course.lesson.X.columns} | result.to_dict())
+        audited = {"fairness": fairness.to_dict()} if fairness else {}
+        print_json({"columns": course.lesson.X.columns} | result.to_dict() | audited)
     else:
-        print(result)
+        print(fairness.added_to(result.document()) if fairness else result)

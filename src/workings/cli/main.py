@@ -9,7 +9,19 @@ from typing import Annotated, Any
 import typer
 
 import workings
-from workings.cli import cluster, compare, describe, hmm, outliers, predict, rl, rules, steps, train
+from workings.cli import (
+    audit,
+    cluster,
+    compare,
+    describe,
+    hmm,
+    outliers,
+    predict,
+    rl,
+    rules,
+    steps,
+    train,
+)
 from workings.cli.terminal import notice, transcript
 
 app = typer.Typer(
@@ -28,6 +40,7 @@ for command in (
     steps.steps,
     cluster.cluster,
     outliers.outliers,
+    audit.audit,
     rl.rl,
     rules.rules,
 ):

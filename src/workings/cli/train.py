@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
-from workings.cli import arguments
+from workings.cli import arguments, fair_options
 from workings.cli.terminal import fit_progress, notice, print_json
 
 
@@ -15,14 +15,21 @@ def train(
     save: arguments.Save = None,
     report: arguments.Report = None,
     method: Annotated[
-        str, typer.Option("--model", "-m", metavar="METHOD", help="Such as c45, logistic or svm.")
-    ] = "random-forest",
+        str | None,
+        typer.Option(
+            "--model", "-m", metavar="METHOD", help="Such as c45 or svm. By default, random-forest."
+        ),
+    ] = None,
     settings: arguments.Settings = None,
     positive: arguments.Positive = None,
     group: arguments.Group = None,
     time: arguments.Time = None,
     lags: arguments.Lags = None,
     known: arguments.Known = None,
+    fair: fair_options.Fair = None,
+    mitigate: fair_options.Mitigate = None,
+    gap: fair_options.Gap = None,
+    max_gap: fair_options.MaxGap = None,
     task: arguments.TaskOption = None,
     seed: arguments.Seed = 0,
     as_json: arguments.Json = False,
@@ -35,11 +42,12 @@ def train(
     from workings.cli import inputs, outputs, splitting
     from workings.comparison.catalogue import build_method, find_method
     from workings.evaluation.capacity import rows_per_parameter, scarcity_notice
-    from workings.evaluation.trial import Plan, read_data
+    from workings.evaluation.trial import Plan, Trial, read_data
 
     outputs.check_outputs([save, report], file)
-    if positive is not None and report is None:
-        raise ValueError("--positive is for --report.")
+    if positive is not None and report is None and not fair:
+        raise ValueError("--positive is for --report or --fair.")
+    method = method or ("logistic" if mitigate == "constraint" else "random-forest")
     wanted = task or find_method(method).only_task
     lesson = inputs.read_lesson(file, reading, target, wanted, keep, weight, lags is not None)
     course = splitting.plan_course(lesson, group, time, lags, known)
@@ -48,7 +56,11 @@ def train(
         Plan(5, "auto", positive=positive, random_state=seed, **course.options),
     )
     data = read_data(lesson.X, lesson.y, [], lesson.task, plan)
-    model = inputs.configured(build_method(method, lesson.task, data), settings, seed)
+    model = plain = inputs.configured(build_method(method, lesson.task, data), settings, seed)
+    if (request := fair_options.read_request(lesson, fair, gap, max_gap, positive)) or mitigate:
+        from workings.cli import fair_train
+
+        model = fair_train.mitigated(plain, request, mitigate, (gap, max_gap) != (None, None), seed)
     with fit_progress(f"fitting {method}"):
         model.fit_encoded(data)
         score = model.score(lesson.X, lesson.y, lesson.weights)
@@ -61,6 +73,9 @@ def train(
 
         with fit_progress(f"studying {method}"):
             document = of_one_model(method, model, data, plan)
+            if request:
+                trial = Trial(data, plan)
+                document = fair_train.added_to(document, model, plain, trial, lesson.X, request)
         outputs.write_report(report, document, seed)
     if save is None:
         notice("The model was not saved. To keep it, add --save FILE.")
@@ -68,9 +83,12 @@ def train(
     if as_json:
         summary = {"model": method, "task": lesson.task, "target": data.target.name}
         sizes = {"rows": data.n_rows, "columns": lesson.X.columns}
-        print_json(summary | sizes | {"metric": metric, "training_score": score})
+        remedy = {"fairness": fair_train.summary(model)} if request else {}
+        print_json(summary | sizes | remedy | {"metric": metric, "training_score": score})
     else:
         _print_fit(method, model, data.n_rows, score)
+        if request:
+            print(f"\n{fair_train.outcome(model)}")
 
 
 def _print_fit(method: str, model: Any, n_rows: int, score: float) -> None:
