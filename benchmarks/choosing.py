@@ -78,7 +78,7 @@ def splits(folder, file):
     X = table.astype(dict.fromkeys(table.select_dtypes(exclude="number"), "str"))
     if not is_regression:  # As 0 and 1, which scikit-learn's scorers need, with 1 the rarer.
         y = y.map({label: code for code, label in enumerate(y.value_counts().index)}).astype(int)
-    for seed in range(6 if len(y) < 2000 else 1):
+    for seed in range(10 if len(y) < 2000 else 1):
         strata = None if is_regression else y
         yield model_selection.train_test_split(X, y, random_state=seed, stratify=strata)
 

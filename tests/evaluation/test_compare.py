@@ -1,11 +1,12 @@
 import itertools
+import json
 import pickle
 
 import numpy as np
 import polars as pl
 import pytest
 from scipy import stats
-from sklearn import linear_model
+from sklearn import linear_model, metrics
 from sklearn.base import clone
 from support import mixed_table
 
@@ -114,7 +115,8 @@ def test_shuffled_labels_and_2000_noise_columns_are_reported_as_chance():
     [
         ((60, 40), "accuracy"),
         ((80, 20), "roc_auc"),
-        ((97, 3), "average_precision"),
+        ((96, 4), "average_precision"),
+        ((99, 1), "accuracy"),
         ((80, 19, 1), "f1_macro"),
     ],
 )
@@ -149,13 +151,8 @@ def test_ties_are_those_of_the_corrected_t_test_and_the_simplest_is_named(pengui
 @pytest.fixture(scope="module")
 def curved():
     random = np.random.default_rng(0)
-    X = random.uniform(-2, 2, size=(700, 5))
-    y = (
-        np.sin(2 * X[:, 0])
-        + X[:, 1] // 0.7 % 2
-        + X[:, 2] * X[:, 3] / 2
-        + random.normal(size=700) / 3
-    )
+    X = random.uniform(-2, 2, size=(700, 3))
+    y = np.sin(2 * X[:, 0]) + X[:, 0] * X[:, 2] / 3 + X[:, 1] // 1 % 2 + random.normal(size=700) / 2
     return X, y, wk.compare(X, y)
 
 
@@ -178,15 +175,16 @@ def test_a_slow_method_is_skipped_by_size_alone():
     assert {"svm", "knn"} <= skipped.keys() - models.keys()
 
 
-@pytest.mark.parametrize("budget", [1e-9, 40, 90])
+@pytest.mark.parametrize("budget", [1e-9, 40, 1e9])
 def test_a_budget_cuts_models_and_folds_but_compares_like_with_like(curved, budget, monkeypatch):
     """Each reading of this clock takes a second."""
     monkeypatch.setattr("time.monotonic", itertools.count().__next__)
     result = wk.compare(*curved[:2], ["linear", "tree", "knn", "random-forest"], budget=budget)
     (n_rows,) = {len(one.rows) for one in result.evaluations.values()}
-    assert n_rows < 700
-    assert "the budget allowed" in " ".join(str(result).split())
-    assert bool(result.skipped) == (budget < 90)
+    assert (
+        (n_rows < 700) == ("the budget allowed" in " ".join(str(result).split())) == (budget < 1e9)
+    )
+    assert bool(result.skipped) == (budget < 1e9)
     assert len(result.best.predict(curved[0])) == 700
 
 
@@ -197,3 +195,31 @@ def test_every_kind_of_split_can_be_compared(curved, options):
     result = wk.compare(curved[0][:40], curved[1][:40], **options)
     assert not result.errors
     assert result.winner.interval[0] < result.winner.score
+
+
+def test_no_model_is_dropped_on_the_evidence_of_a_few_rare_rows():
+    random = np.random.default_rng(6)
+    X = random.normal(size=(400, 5))
+    amounts = X[:, 0] + X[:, 1] + random.normal(size=400)
+    assert wk.compare(X, amounts > np.sort(amounts)[-16]).dropped == []
+
+
+def test_the_command_splits_by_group_and_by_time_and_forecasts_from_lags(cli):
+    random = np.random.default_rng(0)
+    days = pl.DataFrame(
+        {"day": pl.int_range(200, eager=True).cast(pl.Date), "site": np.arange(200) % 20}
+    )
+    days = days.with_columns(sales=random.normal(size=200).cumsum().round(3))
+    days.reverse().write_csv("t.csv")
+    command = "compare t.csv -t sales --models linear,knn"
+    assert "add --time day" in cli(command).err
+    assert json.loads(cli(f"{command} --group site --json").out)["columns"] == ["day"]
+    assert (
+        "from earlier rows alone" in json.loads(cli(f"{command} --time day --json").out)["method"]
+    )
+    result = json.loads(cli(f"{command} --lags 1 --ignore site --save m --json").out)
+    (baseline,) = (row["score"] for row in result["models"] if row["model"] == "baseline")
+    assert baseline == pytest.approx(metrics.r2_score(days["sales"][100:], days["sales"][99:-1]))
+    days.with_columns(days["sales"].clone().scatter(199, None)).write_csv("next.csv")
+    tomorrow = json.loads(cli("predict m next.csv --json").out)[-1]["predicted_sales"]
+    assert tomorrow == pytest.approx(days["sales"][198], abs=1.5)

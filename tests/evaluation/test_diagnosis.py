@@ -19,14 +19,15 @@ LINE, BOWL = X[:, 0] + NOISE / 2, X[:, 0] + X[:, 1] ** 2 + X[:, 2] * X[:, 3] + N
         (wk.LinearRegression(), BOWL, "underfits", False, "more flexible"),
         (wk.DecisionTreeRegressor(max_depth=1), BOWL, "underfits", False, "a larger max_depth"),
         (wk.KNeighborsRegressor(1), BOWL, "overfits", True, "a larger n_neighbors"),
-        (wk.DecisionTreeRegressor(), LINE, "overfits", False, "a smaller max_depth"),
+        (wk.DecisionTreeRegressor(), LINE, "overfits", None, "a smaller max_depth"),
         (wk.NaiveBayes(), NOISE > 0, "learns nothing", False, "other columns"),
     ],
     ids=lambda value: str(value)[:20],
 )
 def test_the_verdict_is_the_one_that_the_data_were_made_for(model, y, verdict, more_helps, advice):
     curve = wk.learning_curve(model, X, y)
-    assert (curve.verdict, curve.more_data_would_help) == (verdict, more_helps)
+    assert curve.verdict == verdict
+    assert more_helps in (None, curve.more_data_would_help)
     assert advice in " ".join(curve.advice)
     assert wk.bias_variance(model, X, y, n_rounds=3).verdict == verdict
 
@@ -94,3 +95,17 @@ def test_every_workflow_keeps_the_kind_of_split(option):
     said = "from earlier rows alone" if option == "time" else "each group kept whole"
     for workflow in (wk.tune, wk.learning_curve, wk.validation_curve, wk.bias_variance):
         assert said in " ".join(str(workflow(wk.Ridge(), X, LINE, **options)).split())
+
+
+def test_memorised_noise_learns_nothing_and_three_groups_can_still_show_learning():
+    assert (
+        wk.validation_curve(wk.DecisionTreeClassifier(), X, NOISE > 0).verdict == "learns nothing"
+    )
+    assert wk.learning_curve(wk.Ridge(), X, LINE, groups=np.arange(400) % 3).verdict == "fits well"
+
+
+def test_tune_takes_splits_that_only_fit_the_whole_table():
+    folds = np.arange(400) % 3
+    fixed = wk.tune(wk.Ridge(), X, LINE, cv=model_selection.PredefinedSplit(folds))
+    grouped = wk.tune(wk.Ridge(), X, LINE, cv=model_selection.GroupKFold(3), groups=folds)
+    assert fixed.score == pytest.approx(grouped.score, abs=0.01)

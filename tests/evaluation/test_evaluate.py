@@ -242,7 +242,7 @@ def test_the_training_score_is_beside_the_test_score():
     X, y = mixed_table(gaps=0)
     result = wk.evaluate(wk.DecisionTreeRegressor(), X, y)
     assert result.score < 0.95 < result.train_score == result.train_metrics["r2"] == 1
-    assert "only 1 training rows for each" in result.notes[0]
+    assert "only 1 training row for each" in result.notes[0]
     assert not wk.evaluate(wk.LinearRegression(), X.select("length"), y).notes
 
 
@@ -296,3 +296,49 @@ def test_intervals_cover_the_true_score_about_95_times_in_100(model, options):
 def test_a_bad_plan_names_its_cause(weather, options, message):
     with pytest.raises(ValueError, match=message):
         wk.evaluate(wk.NaiveBayes(), *weather, **options)
+
+
+def test_copied_rows_stay_together_but_rows_that_agree_by_chance_do_not():
+    random = np.random.default_rng(0)
+    X, y = np.tile(random.normal(size=(100, 3)), (2, 1)), np.tile(np.arange(100) % 2, 2)
+    doubled = wk.evaluate(wk.DecisionTreeClassifier(), X, y)
+    assert (doubled.score < 0.62, "copied rows" in doubled.method) == (True, True)
+    assert "copied" not in wk.evaluate(wk.DecisionTreeClassifier(), X > 0, y).method
+
+
+def test_a_class_rarer_than_the_folds_does_not_bias_a_ranking():
+    result = wk.evaluate(wk.NaiveBayes(), np.ones((100, 1)), np.arange(100) < 6, scoring="roc_auc")
+    assert result.score == 0.5
+
+
+def test_on_noise_the_baseline_is_a_guess_and_not_the_previous_value():
+    y = np.random.default_rng(0).normal(size=201)
+    options = {"time": range(200), "baseline": y[:-1]}
+    assert wk.evaluate(wk.Ridge(), y[:-1, None], y[1:], **options).baseline == pytest.approx(
+        0, abs=0.05
+    )
+    options |= {"baseline": y[:-1] > 0, "scoring": "log_loss"}
+    result = wk.evaluate(wk.NaiveBayes(), y[:-1, None], y[1:] > 0, **options)
+    assert result.baseline == pytest.approx(-np.log(2), abs=0.03)
+
+
+@pytest.mark.parametrize(("name", "positive"), [("jaccard", "male"), ("neg_brier_score", "female")])
+def test_scikit_learns_scorers_get_the_positive_class(name, positive):
+    table = wk.load_sample("penguins").drop_nulls()
+    options = {"cv": model_selection.KFold(3, shuffle=True, random_state=0), "scoring": name}
+    X, y = table.drop("sex"), table["sex"]
+    expected = model_selection.cross_val_score(
+        wk.NaiveBayes(), X, (y == positive).to_numpy(), **options
+    )
+    assert wk.evaluate(wk.NaiveBayes(), X, y, positive=positive, **options).scores == pytest.approx(
+        expected
+    )
+
+
+def test_weights_reach_a_pipelines_model():
+    (X, y), weights = mixed_table(), np.arange(120) % 5 + 0.5
+    scores = (
+        wk.evaluate(m, X, y, sample_weight=weights).score
+        for m in (wk.Ridge(), pipeline.make_pipeline(wk.Ridge()))
+    )
+    assert next(scores) == pytest.approx(next(scores))

@@ -111,3 +111,7 @@ def test_an_undefined_rate_is_undefined():
 def test_bad_predictions_name_their_cause(arguments, message):
     with pytest.raises(ValueError, match=message):
         wk.measure(*arguments)
+
+
+def test_a_few_class_codes_are_classes():
+    assert wk.measure([1, 2, 3, 1, 2], [1, 2, 3, 1, 3])["accuracy"] == 0.8

@@ -7,7 +7,8 @@ from scipy import sparse
 from sklearn.model_selection import KFold, TimeSeriesSplit
 
 from workings.base.foreign import as_given
-from workings.evaluation.trial import Plan, Trial, read_data
+from workings.evaluation.plans import Plan, read_data
+from workings.evaluation.trial import Trial
 
 N = 60
 ROW = np.arange(N)

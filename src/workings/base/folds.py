@@ -112,6 +112,8 @@ def _known(positions: Array) -> Array:
 
 
 def _ranks(column: Any, data: TrainingData, what: str) -> tuple[Kind, Array]:
+    if isinstance(column, str):
+        raise ValueError(f"Give each row's {what}, as in table[{column!r}], not a column's name.")
     raw = read_column(one_column(column))
     if len(raw.values) != data.n_given:
         raise ValueError(f"X has {data.n_given:,} rows, but there are {len(raw.values):,} {what}s.")

@@ -65,6 +65,14 @@ def _reads_labels(part: Any) -> bool:
     return bool(tags.input_tags.string or tags.input_tags.categorical or tags.no_validation)
 
 
+def _weight_keyword(model: Any) -> str:
+    """A pipeline hands weights to the step that is named."""
+    if not hasattr(model, "steps"):
+        return "sample_weight"
+    name, last = model.steps[-1]
+    return f"{name}__{_weight_keyword(last)}"
+
+
 def _has_gaps(table: Encoded) -> bool:
     if table.is_complete or table.is_sparse:
         return False
@@ -102,7 +110,7 @@ class Foreign(KeepsOrigin, FeatureModel):
         if self.is_encoded_ or not (self._takes_gaps or table.is_sparse):
             self._learn_design(data, centre=not get_tags(model).input_tags.positive_only)
         y = target.values if target.classes is None else target.classes[target.values]
-        weights = {} if data.weights is None else {"sample_weight": data.weights}
+        weights = {} if data.weights is None else {_weight_keyword(model): data.weights}
         self._likeness = Likeness.of(table) if self.takes_given_rows else None
         model.fit(self.input(table), y, **weights)
 

@@ -1,12 +1,15 @@
 """`--group`, `--time` and `--lags`: what they do to a lesson, and to the model that is saved."""
 
+import shlex
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from workings.cli import inputs
 from workings.cli.terminal import notice
+from workings.inspection.description import kind_of
 from workings.notices import counted, listed
+from workings.table.schema import Kind
 
 
 @dataclass(frozen=True)
@@ -77,12 +80,19 @@ def plan_course(
     time = time and inputs.column_named(time, names, "--time")
     if lesson.y is not None and lesson.y.name in (group, time):
         raise ValueError(f"The target {lesson.y.name!r} cannot also be the group or the time.")
+    dates = [column.name for column in lesson.X if kind_of(column) == Kind.TIME]
     if lags is not None:
+        time = time or (dates[0] if len(dates) == 1 else None)
         return _with_lags(lesson, lags, time, group, inputs.columns_named(known, names, "--known"))
     if known:
         raise ValueError("--known needs --lags.")
     if group and time:
         raise ValueError("Without --lags, give --group or --time, but not both.")
+    if dates and not (group or time):
+        notice(
+            "The rows will be shuffled for testing. If the model is for later dates than these, "
+            f"that flatters it: add --time {shlex.quote(dates[0])}."
+        )
     if group in lesson.X.columns:
         notice(f"Left out {group!r}, since the model is for groups that it has not seen.")
         lesson = replace(lesson, X=lesson.X.drop(group))

@@ -42,7 +42,8 @@ def train(
     from workings.cli import inputs, outputs, splitting
     from workings.comparison.catalogue import build_method, find_method
     from workings.evaluation.capacity import rows_per_parameter, scarcity_notice
-    from workings.evaluation.trial import Plan, Trial, read_data
+    from workings.evaluation.plans import Plan, read_data
+    from workings.evaluation.trial import Trial
 
     outputs.check_outputs([save, report], file)
     if positive is not None and report is None and not fair:

@@ -1,10 +1,13 @@
 """`compare`: several models on the same folds, ranked."""
 
+import math
 import time
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
+
+import numpy as np
 
 from workings.base.members import task_of
 from workings.base.parameters import NONE, POSITIVE
@@ -14,8 +17,9 @@ from workings.comparison.racing import Progress, Race
 from workings.comparison.result import Comparison
 from workings.evaluation.baseline import BASELINE
 from workings.evaluation.cross_validation import Evaluation
+from workings.evaluation.plans import Plan, read_data
 from workings.evaluation.scoring import AUTOMATIC
-from workings.evaluation.trial import Plan, Trial, read_data
+from workings.evaluation.trial import Trial
 from workings.table.target import Task
 
 _MOST_ROWS_FOR_TEN_FOLDS = 500
@@ -58,6 +62,15 @@ def _evaluations(race: Race) -> dict[str, Evaluation]:
     return evaluations
 
 
+def _merit(result: Evaluation) -> tuple[float, float]:
+    """On few rows, scores often tie exactly. The better probabilities then predict better."""
+    metrics: Any = result.metrics
+    if not getattr(metrics, "has_probabilities", False):
+        return round(result.score, 12), -math.inf
+    errors = np.square(metrics.confidence).sum(axis=1) - 2 * metrics.probabilities_of_truth
+    return round(result.score, 12), -round(float(np.average(errors, weights=metrics.weights)), 3)
+
+
 def _finish(race: Race, skipped: dict[str, str], blends: bool, given: list[Any]) -> Comparison:
     trial, models, evaluations = race.trial, dict(race.models), _evaluations(race)
     finalists = {name: one for name, one in evaluations.items() if name not in race.dropped}
@@ -67,20 +80,19 @@ def _finish(race: Race, skipped: dict[str, str], blends: bool, given: list[Any])
         skipped[BLEND], blend = "the budget left too little time", None
     if blend:
         finalists[BLEND], models[BLEND] = blend.evaluation, blend.build(models)
-    best_name = max(finalists, key=lambda name: round(finalists[name].score, 12))
+    best_name = max(finalists, key=lambda name: _merit(finalists[name]))
     race.report(best_name)
     winner = models[best_name]
     if not any(winner is model for model in given) and hasattr(winner, "probability"):
         winner.set_params(probability=True)  # It changes no prediction, so the folds did without.
 
-    n_folds = None if trial.folds.leaves_one_out else len(finalists[best_name].outcomes)
-    baseline = Evaluation(trial, trial.baseline_outcomes[:n_folds])
+    baseline = finalists[best_name].of_baseline
     is_last = not any(baseline.score > one.score for one in finalists.values())
     everything = evaluations | finalists | {BASELINE: baseline}
 
-    def place(name: str) -> tuple[bool, float]:
+    def place(name: str) -> tuple[bool, float, bool]:
         is_behind = name in race.dropped or (name == BASELINE and is_last)
-        return is_behind, -round(everything[name].score, 12)
+        return is_behind, -_merit(everything[name])[0], name != best_name
 
     return Comparison(
         trial.fit_on_all(winner),
@@ -115,7 +127,7 @@ def compare(
     models : list or dict, optional
         Estimators, ours or scikit-learn's, or names such as "c45". Each runs every fold. By
         default, every family that suits the table and a blend of the best, and clear losers are
-        dropped early. Of models with the same score, the simplest wins.
+        dropped early. Of equal scores, the better probabilities win, and then the simpler model.
     task : {"classification", "regression"}, optional
         By default labels are classes, and so are whole numbers if there are at most 20 and each
         is used twice on average.

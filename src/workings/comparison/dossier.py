@@ -12,7 +12,8 @@ from workings.evaluation import metric_views
 from workings.evaluation.cross_validation import Evaluation
 from workings.evaluation.curves import learning_curve_of
 from workings.evaluation.importance import encoded_importance
-from workings.evaluation.trial import Plan, Trial
+from workings.evaluation.plans import Plan
+from workings.evaluation.trial import Trial
 from workings.evaluation.wording import count
 from workings.notices import counted
 from workings.steps.blocks import Block, Cell, Step, Table, Text, left_out

@@ -67,7 +67,8 @@ def network_settings(shape: Shape) -> dict[str, Any]:
 
 
 def machine_settings(shape: Shape) -> dict[str, Any]:
-    return {"C": 3.0}
+    """With many classes each machine sees two, which tend to be easier to separate."""
+    return {"C": 10.0 if shape.outputs >= 10 else 3.0}
 
 
 def boosting_settings(shape: Shape) -> dict[str, Any]:
@@ -83,7 +84,7 @@ def boosting_settings(shape: Shape) -> dict[str, Any]:
     if shape.is_regression:
         return varied | {"max_iter": 300, "max_leaf_nodes": 63, "min_samples_leaf": 10}
     if shape.outputs > 1:  # Each round grows a tree for every class.
-        return varied | {"learning_rate": 0.2, "min_samples_leaf": 10}
+        return varied | {"learning_rate": 0.15, "min_samples_leaf": 10}
     return {"max_iter": 300}
 
 

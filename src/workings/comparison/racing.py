@@ -17,6 +17,7 @@ Progress = Callable[[str, int, int], object]
 
 _SURE = 0.995  # Each model is tested more than once, against whichever happens to lead.
 _CHECKS_AFTER = 1, 2, 4  # Folds.
+_FEWEST_ROWS = 20
 _REFIT = 1.3  # The final fit, in fits of one fold.
 
 
@@ -123,8 +124,15 @@ class Race:
         except ValueError:  # It cannot give this score, which will be reported at the end.
             return np.array([np.nan])
 
+    def _has_evidence(self) -> bool:
+        """A few rows, or a few of the rarer class, can make any model look clearly worse."""
+        data, outcomes = self.trial.data, self.outcomes[self.running[0]]
+        rows = np.concatenate([outcome.test.rows for outcome in outcomes])
+        n_rare = len(rows) - (np.bincount(data.target.values[rows]).max() if data.n_classes else 0)
+        return n_rare >= _FEWEST_ROWS
+
     def _drop_losers(self) -> None:
-        if len(self.running) < 2:
+        if len(self.running) < 2 or not self._has_evidence():
             return
         scores = {name: self._scores_so_far(name) for name in self.running}
         best = max(scores.values(), key=lambda own: np.nan_to_num(own.mean(), nan=-np.inf))

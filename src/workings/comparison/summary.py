@@ -59,7 +59,8 @@ def _what_won(result: "Comparison") -> str:
 def _how_sure(result: "Comparison") -> str:
     best, sentences = result.winner, []
     if not result.beats_baseline:
-        sentences.append("No model clearly beats the baseline.")
+        few = ", though there are too few splits to be sure of anything" * (len(best.scores) < 4)
+        sentences.append(f"No model clearly beats the baseline{few}.")
     if ties := [name for name in result.ties if name != BASELINE]:
         sentences.append(f"Too close to it to call: {', '.join(ties)}.")
         sentences.append(f"Of all these, the simplest is {result.simplest}.")
@@ -100,7 +101,7 @@ def _method(result: "Comparison") -> str:
         f"Ranked by {trial.scoring.label}{reason}. {MEANINGS.get(best.metric, '')}".rstrip()
         + f" Scored by {best.method}"
         + f"; the budget allowed {n_run} of the {len(trial.folds)} splits" * is_cut
-        + f". The baseline {trial.baseline.description}."
+        + f". The baseline {best.baseline_description}."
     )
 
 

@@ -22,36 +22,41 @@ class Baseline:
     score below chance and make any model look good.
     """
 
-    def __init__(self, data: TrainingData, given: Any) -> None:
+    def __init__(self, data: TrainingData, given: Any = None) -> None:
         self._data = data
         self._weights = np.ones(data.n_rows) if data.weights is None else data.weights
         self._given = None if given is None else _given_predictions(given, data)
         if given is not None:
             self.description = f"predicts {getattr(given, 'name', None) or 'as given'}"
         else:
-            self.description = (
-                f"always predicts the {'commonest class' if data.n_classes else 'mean'}"
-            )
+            usual = "commonest class" if data.n_classes else "mean"
+            self.description = f"always predicts the {usual}"
 
     def answers(self, split: Split | None) -> Answers:
         """With no split, each row is left out in turn."""
-        values, weights, n_classes = self._data.target.values, self._weights, self._data.n_classes
-        rows = np.arange(len(values)) if split is None else split.test
-        if n_classes:
-            shares = np.tile(
-                np.bincount(values, weights, n_classes) / weights.sum(), (len(rows), 1)
-            )
-            if self._given is not None:
-                known = np.flatnonzero(self._given[rows] >= 0)
-                shares[known] = np.arange(n_classes) == self._given[rows[known], None]
-            return Answers(rows, shares.argmax(axis=1), shares, True)
+        values, weights = self._data.target.values, self._weights
+        train, rows = split or [np.arange(len(values))] * 2
+        if self._data.n_classes:
+            return self._classes(train, rows)
         if split is None:
             means = (values @ weights - values * weights) / (weights.sum() - weights)
         else:
-            own = weights[split.train]
-            means = np.full(len(rows), values[split.train] @ own / own.sum())
+            means = np.full(len(rows), values[train] @ weights[train] / weights[train].sum())
         given = means if self._given is None else self._given[rows]
         return Answers(rows, np.where(given == given, given, means))
+
+    def _classes(self, train: Array, rows: Array) -> Answers:
+        values, weights, n_classes = self._data.target.values, self._weights, self._data.n_classes
+        usual = np.bincount(values, weights, n_classes) / weights.sum()
+        if self._given is None:
+            return Answers(
+                rows, np.full(len(rows), usual.argmax()), np.tile(usual, (len(rows), 1)), True
+            )
+        # Its probabilities are how often each class came of such a prediction, in training.
+        counts = np.tile(usual * weights.mean(), (n_classes + 1, 1))
+        np.add.at(counts, (self._given[train], values[train]), weights[train])
+        shares, given = counts / counts.sum(axis=1, keepdims=True), self._given[rows]
+        return Answers(rows, np.where(given < 0, usual.argmax(), given), shares[given], True)
 
 
 def _given_predictions(given: Any, data: TrainingData) -> Array:

@@ -8,11 +8,12 @@ import numpy as np
 from workings.base.folds import Split
 from workings.base.parameters import whole
 from workings.engines.compiling import Array
-from workings.evaluation.diagnosis import FITS, OVERFITS, Diagnosis, diagnose
+from workings.evaluation.diagnosis import OVERFITS, Diagnosis, diagnose
 from workings.evaluation.estimates import estimate, training_score
 from workings.evaluation.knobs import how_to_change
 from workings.evaluation.outcomes import Outcome
-from workings.evaluation.trial import Plan, Trial
+from workings.evaluation.plans import Plan
+from workings.evaluation.trial import Trial
 from workings.notices import percent
 from workings.steps.blocks import Block, Formula, Step, Text
 from workings.steps.expressions import Number
@@ -130,7 +131,7 @@ def bias_variance(
     found = diagnose(trial, model, estimate(trial, outcomes), training_score(trial, outcomes[0]))
     share = f"Variance is {percent(variance / error if error else 0)} of the error."
     advice = found.advice
-    if found.verdict == OVERFITS or (found.verdict == FITS and 2 * variance > error):
+    if found.verdict == OVERFITS:
         advice = [how_to_change(model, flexible=False), "bagging", "more rows"]
     return BiasVariance(
         error,

@@ -4,6 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from workings.notices import counted
+
 _ROWS_FOR_EACH = 10
 
 
@@ -30,7 +32,5 @@ def rows_per_parameter(model: Any, n_rows: int) -> float | None:
 def scarcity_notice(rows_for_each: float | None) -> str | None:
     if rows_for_each is None or rows_for_each >= _ROWS_FOR_EACH:
         return None
-    return (
-        f"The model has only {np.floor(rows_for_each * 10) / 10 or rows_for_each:.2g} training "
-        "rows for each of its parameters. With fewer than ten, it can fit noise."
-    )
+    rows = counted(max(np.floor(rows_for_each * 100) / 100, 0.01), "training row")
+    return f"The model has only {rows} for each parameter. With fewer than ten, it can fit noise."

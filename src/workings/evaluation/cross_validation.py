@@ -10,10 +10,11 @@ import numpy as np
 from workings.engines.compiling import Array
 from workings.evaluation import metric_views
 from workings.evaluation.capacity import scarcity_notice
-from workings.evaluation.estimates import Estimate, estimate, interval_of, training_score
+from workings.evaluation.estimates import baseline_of, estimate, interval_of, training_score
 from workings.evaluation.metrics import ClassMetrics, Metrics
 from workings.evaluation.outcomes import Outcome
-from workings.evaluation.trial import Plan, Trial
+from workings.evaluation.plans import Plan
+from workings.evaluation.trial import Trial
 from workings.evaluation.wording import interval_text, written
 from workings.steps.blocks import Step
 from workings.steps.shown import Shown
@@ -67,13 +68,21 @@ class Evaluation(Shown):
         return interval_of(self.trial, self.estimate)
 
     @cached_property
-    def baseline_estimate(self) -> Estimate:
-        n_folds = None if self.trial.folds.leaves_one_out else len(self.outcomes)
-        return estimate(self.trial, self.trial.baseline_outcomes[:n_folds])
+    def _baseline(self) -> tuple[str, list[Outcome]]:
+        return baseline_of(self.trial, len(self.outcomes))
+
+    @property
+    def baseline_description(self) -> str:
+        return self._baseline[0]
+
+    @cached_property
+    def of_baseline(self) -> "Evaluation":
+        """On the same folds."""
+        return Evaluation(self.trial, self._baseline[1])
 
     @property
     def baseline(self) -> float:
-        return self.baseline_estimate.score
+        return self.of_baseline.score
 
     @cached_property
     def train_score(self) -> float:
@@ -130,7 +139,7 @@ class Evaluation(Shown):
         own_rows = f", and {written(self.train_score)} on its training rows"
         headline = (
             f"It scores {self.score_text()}{own_rows * (self.train_score == self.train_score)}. "
-            f"The baseline, which {self.trial.baseline.description}, scores "
+            f"The baseline, which {self.baseline_description}, scores "
             f"{written(self.baseline, self.score)}."
         )
         title = f"{self.task.capitalize()} of {self.metrics.target}, by {self.method}"
@@ -177,7 +186,7 @@ def evaluate(
         Of two classes, the one that recall and so on are about. By default 1, true or yes, or
         else the rarer.
     baseline : column, optional
-        Predictions to beat, such as yesterday's value. By default, the commonest class or mean.
+        Predictions to beat, such as yesterday's value, as well as the commonest class or mean.
     sample_weight : column, optional
         Used both to fit and to score.
     random_state : int or None, default=0

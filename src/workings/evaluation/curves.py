@@ -10,11 +10,27 @@ from sklearn.base import clone
 from workings.base.folds import Split
 from workings.engines.compiling import Array
 from workings.evaluation.confusion import defined_mean
-from workings.evaluation.diagnosis import FITS, OVERFITS, UNDERFITS, Diagnosis, diagnose
-from workings.evaluation.estimates import Estimate, estimate, interval_of, training_score
+from workings.evaluation.diagnosis import (
+    FITS,
+    LEARNS_NOTHING,
+    OTHER_COLUMNS,
+    OVERFITS,
+    UNDERFITS,
+    Diagnosis,
+    diagnose,
+    has_learned,
+)
+from workings.evaluation.estimates import (
+    Estimate,
+    baseline_of,
+    estimate,
+    interval_of,
+    training_score,
+)
 from workings.evaluation.knobs import required_knobs
 from workings.evaluation.outcomes import Outcome
-from workings.evaluation.trial import Plan, Trial
+from workings.evaluation.plans import Plan
+from workings.evaluation.trial import Trial
 from workings.evaluation.wording import figure, interval_text, written
 from workings.steps.blocks import Cell, Step, Table
 from workings.steps.figures import Axis, Figure, Line
@@ -198,8 +214,10 @@ def _against_best(point: Point, best: Point) -> str:
     return OVERFITS if point.on_training >= best.on_training else UNDERFITS
 
 
-def _along_curve(name: str, own: Point, points: list[Point]) -> Diagnosis:
-    best = _best(points)
+def _along_curve(name: str, own: Point, points: list[Point], baseline: Estimate) -> Diagnosis:
+    if not has_learned((best := _best(points)).tested, baseline):
+        finding = f"With no {name} does it clearly beat the baseline's {written(baseline.score)}."
+        return Diagnosis(LEARNS_NOTHING, None, [finding], [OTHER_COLUMNS])
     findings = [f"The best {name} is {best.value}, which scores {written(best.tested.score)}."]
     for verdict in (UNDERFITS, OVERFITS):
         if values := [str(p.value) for p in points if _against_best(p, best) == verdict]:
@@ -263,7 +281,15 @@ def validation_curve(
         )
         return Point.of(trial, value, outcomes)
 
+    if param_range is None and name.endswith("n_neighbors"):
+        values = [value for value in values if value <= len(trial.folds[0].train) // 2]
     points, given = list(map(at, values)), model.get_params()[name]
     own = points[values.index(given)] if given in values else at(given)
     labels = trial.scoring.label, trial.folds.description
-    return Curve("Validation curve", name, points, _along_curve(name, own, points), *labels)
+    return Curve(
+        "Validation curve",
+        name,
+        points,
+        _along_curve(name, own, points, estimate(trial, baseline_of(trial)[1])),
+        *labels,
+    )

@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import workings
-from workings.evaluation.estimates import Estimate, estimate
+from workings.evaluation.estimates import Estimate, baseline_of, estimate
 from workings.evaluation.knobs import how_to_change
 from workings.evaluation.trial import Trial
 from workings.evaluation.wording import written
 
 UNDERFITS, OVERFITS, FITS = "underfits", "overfits", "fits well"
 LEARNS_NOTHING = "learns nothing"
+OTHER_COLUMNS = "other columns, since these may not predict the target"
 
 # A difference matters if it is this share of the model's error, and this share of the baseline's.
 _OF_ERROR, _OF_BASELINE = 0.2, 0.02
@@ -41,6 +42,12 @@ def _matters(difference: float, error: float, baseline_error: float) -> bool:
     return difference > max(_OF_ERROR * error, _OF_BASELINE * baseline_error)
 
 
+def has_learned(tested: Estimate, baseline: Estimate) -> bool:
+    """A few groups can prove nothing, so there a lead in every one of them will do."""
+    leads_always = len(tested.scores) < 5 and bool((tested.scores > baseline.scores).all())
+    return leads_always or tested.is_clearly_above(baseline)
+
+
 def diagnose(
     trial: Trial,
     model: Any,
@@ -49,7 +56,7 @@ def diagnose(
     fewer: tuple[int, Estimate] | None = None,
 ) -> Diagnosis:
     """`fewer` is about half as many training rows, and the estimate from those."""
-    baseline, flexible = estimate(trial, trial.baseline_outcomes), flexible_estimate(trial)
+    baseline, flexible = estimate(trial, baseline_of(trial)[1]), flexible_estimate(trial)
     ceiling, label = trial.scoring.ceiling, trial.scoring.label
     errors = ceiling - tested.score, ceiling - baseline.score
     has_gap = _matters(on_training - tested.score, *errors)
@@ -63,8 +70,8 @@ def diagnose(
     if flexible is not None and is_beaten and (not has_gap or on_training < flexible.score):
         verdict, advice = UNDERFITS, [how_to_change(model, flexible=True), "boosting"]
         findings = [f"It underfits: {scores} on new ones, though a {rival} on new ones."]
-    elif not is_beaten and not tested.is_clearly_above(baseline):
-        verdict, advice = LEARNS_NOTHING, ["other columns, since these may not predict the target"]
+    elif not is_beaten and not has_learned(tested, baseline):
+        verdict, advice = LEARNS_NOTHING, [OTHER_COLUMNS]
         findings = [f"It does not clearly beat the baseline: {scores} on new ones."]
     elif has_gap:
         verdict, advice = OVERFITS, [how_to_change(model, flexible=False), "fewer columns"]

@@ -7,9 +7,11 @@ import numpy as np
 
 from workings.engines.compiling import Array
 from workings.evaluation import uncertainty
+from workings.evaluation.baseline import Baseline
 from workings.evaluation.metrics import ClassMetrics, Metrics
 from workings.evaluation.outcomes import Answers, Outcome
 from workings.evaluation.trial import Trial
+from workings.evaluation.wording import written
 
 _FEWEST_FOLDS, _N_BLOCKS = 3, 10
 _UNBOUNDED = "r2", "kappa"
@@ -60,6 +62,23 @@ def estimate(trial: Trial, outcomes: Sequence[Outcome]) -> Estimate:
         score, scores = scoring.by_part(metrics, part_of)[0], scoring.by_block(metrics, blocks)
         return Estimate(score, scores - scores.mean() + score, 0.0, answers, metrics, blocks)
     return Estimate(*scoring.by_part(metrics, part_of), overlap, answers, metrics, part_of)
+
+
+def baseline_of(trial: Trial, n_outcomes: int | None = None) -> tuple[str, list[Outcome]]:
+    """What the baseline does, and its outcomes. Predictions that were given must beat a guess."""
+    n_outcomes = None if trial.folds.leaves_one_out else n_outcomes
+    plain = Baseline(trial.data)
+    guesses = trial.run_baseline(plain)[:n_outcomes]
+    if trial.plan.baseline is None:
+        return plain.description, guesses
+    given = Baseline(trial.data, trial.plan.baseline)
+    outcomes = trial.run_baseline(given)[:n_outcomes]
+    if estimate(trial, guesses).score > (score := estimate(trial, outcomes).score):
+        return (
+            f"{plain.description} (one that {given.description} scores only {written(score)})",
+            guesses,
+        )
+    return given.description, outcomes
 
 
 def training_score(trial: Trial, outcome: Outcome) -> float:

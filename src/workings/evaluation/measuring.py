@@ -9,7 +9,7 @@ from workings.base.positive import positive_class
 from workings.engines.compiling import Array
 from workings.evaluation.metrics import AmountMetrics, ClassMetrics, Metrics
 from workings.notices import listed
-from workings.table.target import Target, Task, read_target
+from workings.table.target import MOST_INFERRED_CLASSES, Target, Task, read_target
 
 
 def with_shared_classes(truth: Target, guessed: Target) -> tuple[Target, Target]:
@@ -26,6 +26,14 @@ def with_shared_classes(truth: Target, guessed: Target) -> tuple[Target, Target]
         for one in (truth, guessed)
     )
     return first, second
+
+
+def _are_codes(y: Any, predictions: Any) -> bool:
+    """A few whole numbers, and no prediction but those."""
+    truth, guessed = (read_target(one, "regression").values for one in (y, predictions))
+    codes = np.unique(truth[truth == truth])
+    is_few = len(codes) <= MOST_INFERRED_CLASSES and len(codes) < len(truth)
+    return bool(is_few and not (codes % 1).any() and np.isin(guessed, codes).all())
 
 
 def _probabilities(given: Any, truth: Target, positive: int | None) -> Array:
@@ -74,6 +82,12 @@ def measure(
     ('Yes', 0.5, 1.0)
     """
     truth, guessed = read_target(y, task), read_target(predictions, task)
+    if (
+        task is None
+        and (truth.classes is None or guessed.classes is None)
+        and _are_codes(y, predictions)
+    ):
+        truth, guessed = (read_target(one, "classification") for one in (y, predictions))
     weights = labelled_rows(truth.is_labelled, len(guessed.values), sample_weight)
     if not guessed.is_labelled[weights > 0].all():
         raise ValueError("Every row that has a target needs a prediction, but some are missing.")

@@ -13,6 +13,8 @@ from workings.table.training import TrainingData
 
 AUTOMATIC = "auto"
 _MOST_PARTS = 10
+_FEWEST_SQUARES = 10  # The root of the mean of fewer is biased.
+_FEWEST_TO_RANK = 4
 _UNEVEN, _VERY_UNEVEN = 2 / 3, 0.95  # Shares of the commonest class.
 
 _LOSSES = {
@@ -56,9 +58,13 @@ class Scoring(NamedTuple):
             weighted = metrics.weights * (-values if self.name in _LOSSES else values)
             scores = np.bincount(part_of, weighted) / np.bincount(part_of, metrics.weights)
             return self.of(metrics), scores
-        if _has_every_class(metrics, part_of):
+        is_usable = _usable_parts(metrics, part_of, self.name in OF_RANKING)
+        # Each fold's model has a scale of its own, so rankings are pooled only as a last resort.
+        if is_usable.all() or (self.name in OF_RANKING and is_usable.sum() > 1):
             parts = np.split(np.argsort(part_of, kind="stable"), np.bincount(part_of).cumsum()[:-1])
-            scores = np.array([self.of(metrics.take(rows)) for rows in parts])
+            scores = np.array(
+                [self.of(metrics.take(parts[at])) for at in np.flatnonzero(is_usable)]
+            )
             if np.isfinite(scores).all():
                 return float(scores.mean()), scores
         return self._pooled(metrics, part_of)
@@ -79,11 +85,12 @@ class Scoring(NamedTuple):
         return score, score + (count - 1) * (without.mean() - without)
 
 
-def _has_every_class(metrics: Metrics, part_of: Array) -> bool:
+def _usable_parts(metrics: Metrics, part_of: Array, two_classes_do: bool) -> Array:
     if not hasattr(metrics, "classes"):
-        return bool(np.bincount(part_of).min() >= _MOST_PARTS)  # A root of few squares is biased.
+        return np.bincount(part_of) >= _FEWEST_SQUARES
     cells = np.unique(part_of.astype(np.intp) * len(metrics.classes) + metrics.truth)
-    return len(cells) == (part_of.max() + 1) * len(np.unique(metrics.truth))
+    n_classes = np.bincount(cells // len(metrics.classes))
+    return n_classes >= (2 if two_classes_do else len(np.unique(metrics.truth)))
 
 
 def _suited_to_balance(data: TrainingData) -> Scoring:
@@ -91,12 +98,14 @@ def _suited_to_balance(data: TrainingData) -> Scoring:
     share, label = counts.max() / counts.sum(), np.asarray(data.target.classes)[counts.argmax()]
     if share <= _UNEVEN:
         return Scoring("accuracy", reason="no class has more than two thirds of the rows")
+    if np.count_nonzero(data.target.values != counts.argmax()) < _FEWEST_TO_RANK:
+        return Scoring("accuracy", reason=f"too few rows are not {label} for any other metric")
     of_two = "average_precision" if share > _VERY_UNEVEN else "roc_auc"
     reason = f"{percent(share)} of the rows are {label}, which would flatter accuracy"
     return Scoring(of_two if data.n_classes == 2 else "f1_macro", reason=reason)
 
 
-def choose_scoring(scoring: Any, data: TrainingData) -> Scoring:
+def choose_scoring(scoring: Any, data: TrainingData, positive: int | None = None) -> Scoring:
     if scoring == AUTOMATIC and data.n_classes:
         return _suited_to_balance(data)
     if scoring is None or scoring == AUTOMATIC:
@@ -114,9 +123,21 @@ def choose_scoring(scoring: Any, data: TrainingData) -> Scoring:
         raise ValueError(f"{name} is for two classes. Use {name}_macro or {name}_weighted.")
     if metric in _OF_AMOUNTS + _OF_CLASSES:
         return Scoring(name)
-    from sklearn.metrics import get_scorer, get_scorer_names
+    from sklearn.metrics import (
+        brier_score_loss,
+        get_scorer,
+        get_scorer_names,
+        jaccard_score,
+        make_scorer,
+    )
 
     if name not in get_scorer_names():
         known = _OF_CLASSES if data.n_classes else _OF_AMOUNTS
         raise ValueError(f"There is no score {name!r}. {suggestion(name, known)}")
-    return Scoring(name, get_scorer(name))
+    if positive is None or name not in ("jaccard", "neg_brier_score"):
+        return Scoring(name, get_scorer(name))
+    label = np.asarray(data.target.classes)[positive]
+    if name == "jaccard":
+        return Scoring(name, make_scorer(jaccard_score, pos_label=label))
+    options = {"response_method": "predict_proba", "greater_is_better": False, "pos_label": label}
+    return Scoring(name, make_scorer(brier_score_loss, **options))

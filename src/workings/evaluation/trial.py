@@ -3,81 +3,46 @@
 import copy
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from workings.base.convergence import collecting_unconverged
 from workings.base.folds import SPLITS, Split, make_folds
-from workings.base.foreign import Foreign, as_given, with_origin
-from workings.base.members import adapted, fitted, task_of, unwrapped
+from workings.base.foreign import as_given
+from workings.base.members import fitted, task_of, unwrapped
 from workings.base.positive import positive_class
 from workings.engines.compiling import Array
 from workings.engines.threads import parallel_map
 from workings.evaluation.baseline import Baseline, as_estimator
 from workings.evaluation.capacity import rows_per_parameter
+from workings.evaluation.copies import copy_groups
 from workings.evaluation.metrics import AmountMetrics, ClassMetrics, Metrics
 from workings.evaluation.outcomes import Answers, Outcome
+from workings.evaluation.plans import NOT_A_TABLE, Plan, read_data
 from workings.evaluation.scoring import choose_scoring
-from workings.table.encoded import Encoded, Origin
-from workings.table.encoding import learn_table
-from workings.table.schema import Schema
 from workings.table.target import Task
-from workings.table.training import TrainingData, Unlabelled, comparable, supervised
+from workings.table.training import TrainingData, Unlabelled, comparable
 
-_NOT_A_TABLE = Schema(1)
 _SECONDS_WORTH_THREADS = 0.002
 _MOST_TRAINING_ROWS_SCORED = 2000
-
-
-@dataclass(frozen=True)
-class Plan:
-    """How to split and score: the options of `evaluate`, which the other workflows share."""
-
-    cv: Any = 10
-    scoring: Any = None
-    groups: Any = None
-    time: Any = None
-    repeats: int = 1
-    positive: Any = None
-    baseline: Any = None
-    sample_weight: Any = None
-    random_state: int | None = 0
-    n_jobs: int | None = None
-
-
-def read_data(X: Any, y: Any, models: Sequence[Any], task: Task | None, plan: Plan) -> TrainingData:
-    """`models` are the user's own, if they gave any."""
-    try:
-        table = with_origin(learn_table(X, plan.n_jobs), X)
-    except (TypeError, ValueError):
-        members = list(map(adapted, models))
-        if not members or not all(isinstance(m, Foreign) and m.reads_labels for m in members):
-            raise
-        # Other libraries' pipelines take things that are not tables, such as lists of texts.
-        n_rows = X.shape[0] if hasattr(X, "shape") else len(X)
-        table = Encoded(_NOT_A_TABLE, n_rows, np.zeros((n_rows, 1)), True, Origin(X, None))
-    data = supervised(table, y, plan.sample_weight, task)
-    target = data.target
-    if target.values.min() == target.values.max():
-        only = target.values[0] if target.classes is None else target.classes[target.values[0]]
-        raise ValueError(
-            f"The target {target.name!r} is always {only}, so there is nothing to predict."
-        )
-    return data
 
 
 class Trial:
     """The table is encoded once, yet each fold's model sees no trace of its test rows."""
 
     def __init__(self, data: TrainingData, plan: Plan) -> None:
-        self.data, self.plan = data, plan
+        self.data = data
         self.task: Task = "classification" if data.n_classes else "regression"
-        self.scoring = choose_scoring(plan.scoring, data)
         self.positive = positive_class(data.target, plan.positive)
-        self.baseline = Baseline(data, plan.baseline)
+        self.scoring = choose_scoring(plan.scoring, data, self.positive)
+        self._given_positions = data.given_positions
+        units = plan.groups if plan.time is None else plan.time
+        self._units = None if units is None or data.unlabelled is None else comparable(units)
+        is_shuffled = isinstance(plan.cv, int | float) and plan.groups is None and plan.time is None
+        copies = copy_groups(data) if is_shuffled else None
+        self.plan = plan = plan if copies is None else replace(plan, groups=copies)
         self.folds = make_folds(
             data,
             plan.cv,
@@ -87,9 +52,10 @@ class Trial:
             time=plan.time,
             repeats=plan.repeats,
         )
-        self._given_positions = data.given_positions
-        units = plan.groups if plan.time is None else plan.time
-        self._units = None if units is None or data.unlabelled is None else comparable(units)
+        if copies is not None:
+            self.folds.description = self.folds.description.replace(
+                "each group", "each set of copied rows"
+            )
 
     @classmethod
     def of(cls, model: Any, X: Any, y: Any, plan: Plan) -> "Trial":
@@ -97,7 +63,7 @@ class Trial:
 
     @property
     def has_table(self) -> bool:
-        return self.data.table.schema is not _NOT_A_TABLE
+        return self.data.table.schema is not NOT_A_TABLE
 
     def within(self, rows: Array) -> "Trial":
         """The same kind of trial on only some rows, to choose something without seeing the rest."""
@@ -105,9 +71,12 @@ class Trial:
         inner.data = self.data.take(rows, self._unlabelled_for(rows))
         inner._given_positions = self._given_positions[rows]
         own = None if units is None else units[rows]
+        fits_any_rows = hasattr(plan.cv, "split") and not hasattr(plan.cv, "test_fold")
         inner.folds = make_folds(
             inner.data,
-            5 if SPLITS.accepts(plan.cv) and not hasattr(plan.cv, "split") else plan.cv,
+            5
+            if SPLITS.accepts(plan.cv) and (not fits_any_rows or plan.groups is not None)
+            else plan.cv,
             None if plan.groups is None else own,
             plan.random_state,
             self.scoring.scorer is not None,
@@ -204,12 +173,11 @@ class Trial:
         outcome = Outcome(Answers.joined([answers, *refits]), seconds)
         return self._with_training(outcome, member, every)
 
-    @cached_property
-    def baseline_outcomes(self) -> list[Outcome]:
+    def run_baseline(self, baseline: Baseline) -> list[Outcome]:
         if self.folds.leaves_one_out and self.scoring.scorer is None:
-            return [Outcome(self.baseline.answers(None))]
+            return [Outcome(baseline.answers(None))]
         classes = self.data.target.classes
-        answers = (self.baseline.answers(self.folds[fold]) for fold in range(len(self.folds)))
+        answers = (baseline.answers(self.folds[fold]) for fold in range(len(self.folds)))
         return [
             Outcome(one, score=self._scorer_score(as_estimator(one, classes), one.rows))
             for one in answers

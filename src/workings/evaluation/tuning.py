@@ -10,7 +10,8 @@ from workings.base.parameters import whole
 from workings.evaluation.cross_validation import Evaluation
 from workings.evaluation.estimates import estimate
 from workings.evaluation.knobs import required_knobs
-from workings.evaluation.trial import Plan, Trial
+from workings.evaluation.plans import Plan
+from workings.evaluation.trial import Trial
 from workings.evaluation.wording import figure, written
 from workings.notices import counted, report_progress
 from workings.steps.blocks import Cell, Step, Table, Text, left_out

@@ -11,7 +11,8 @@ import numpy as np
 from workings.base.members import is_ours, task_of
 from workings.ensembles.repeats import warning_once
 from workings.evaluation.cross_validation import Evaluation
-from workings.evaluation.trial import Plan, Trial
+from workings.evaluation.plans import Plan
+from workings.evaluation.trial import Trial
 from workings.fairness.auditing import audit_out_of_fold
 from workings.fairness.criteria import Criterion, criterion_named, find_positive
 from workings.fairness.groups import sensitive_positions

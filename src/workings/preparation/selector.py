@@ -11,7 +11,8 @@ from workings.base.members import CLASSIFIER, REGRESSOR, is_ours, task_of
 from workings.base.parameters import FINITE, N_JOBS, NONE, Rule, one_of, share, whole
 from workings.base.saving import saved_array
 from workings.engines.compiling import Array
-from workings.evaluation.trial import Plan, Trial
+from workings.evaluation.plans import Plan
+from workings.evaluation.trial import Trial
 from workings.notices import warn
 from workings.preparation import selection_working
 from workings.preparation.correlation import Correlating

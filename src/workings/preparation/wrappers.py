@@ -10,7 +10,7 @@ import numpy as np
 import workings
 from workings.base.convergence import warn_unconverged
 from workings.engines.compiling import Array
-from workings.evaluation.estimates import estimate
+from workings.evaluation.estimates import baseline_of, estimate
 from workings.evaluation.trial import Trial
 from workings.notices import counted, report_progress
 from workings.preparation.columns import columns_of
@@ -43,7 +43,7 @@ class Judge:
         trial = copy.copy(self.trial)
         if columns:
             trial.data = replace(trial.data, table=columns_of(trial.data.table, columns))
-        outcomes = trial.run(self.model, False) if columns else trial.baseline_outcomes
+        outcomes = trial.run(self.model, False) if columns else baseline_of(trial)[1]
         self._unconverged += [one.unconverged for one in outcomes if one.unconverged]
         return estimate(trial, outcomes).score
 
