@@ -20,7 +20,7 @@ from scipy import stats
 import workings as wk
 from benchmarks.tables import REAL
 
-MODULES = ("few_labels",)
+MODULES = ("few_labels", "few_labels_networks")
 # The labels that each table starts with: 50, or ten for each of the 26 letters.
 FEW = {"adult": 50, "letter": 260, "mushroom": 50, "shuttle": 50, "spambase": 50}
 _TEST_ROWS, _MOST_POOL_ROWS, _FEW_LABEL_ROWS = 1500, 6000, 2000

@@ -29,6 +29,8 @@ RANDOM = (
     wk.KMedoids,
     wk.ClusterOutliers,
     wk.GroupThresholds,
+    wk.Augmenter,
+    wk.Autoencoder,
 )
 # Its numbers are counts, so their size matters and dates make no sense.
 COUNTING = (wk.MultinomialNB,)
@@ -47,6 +49,7 @@ SEARCHING = (
 MOST_ROWS = {
     wk.AgglomerativeClustering: 3000,
     wk.KMedoids: 3000,
+    wk.Augmenter: 12_000,
     wk.DistanceOutliers: 12_000,
     wk.LocalOutlierFactor: 12_000,
     wk.CollectiveOutliers: 12_000,
@@ -61,6 +64,7 @@ _SETTINGS = {
     wk.OneClassSVM: _KERNEL_MACHINE,
     wk.MLPClassifier: _NETWORK,
     wk.MLPRegressor: _NETWORK,
+    wk.Autoencoder: _NETWORK | {"hidden_layer_sizes": (4,)},
     wk.VotingClassifier: {"voting": "soft"},
     wk.Lasso: {"alpha": 0.01},
     wk.HistGradientBoostingClassifier: {"max_iter": 20},

@@ -14,6 +14,8 @@ _MODULE_OF = {
     "AdaBoostClassifier": "ensembles.adaboost",
     "AgglomerativeClustering": "clustering.agglomerative",
     "AssociationRules": "baskets.rules",
+    "Augmenter": "preparation.augmenter",
+    "Autoencoder": "neural.autoencoder",
     "BaggingClassifier": "ensembles.bagging",
     "BaggingRegressor": "ensembles.bagging",
     "C45Classifier": "trees.presets",
@@ -194,9 +196,11 @@ if TYPE_CHECKING:
     from workings.neighbours.kernel_regression import KernelRegression as KernelRegression
     from workings.neighbours.regressor import KNeighborsRegressor as KNeighborsRegressor
     from workings.neighbours.searching import NearestNeighbors as NearestNeighbors
+    from workings.neural.autoencoder import Autoencoder as Autoencoder
     from workings.neural.classifier import MLPClassifier as MLPClassifier
     from workings.neural.regressor import MLPRegressor as MLPRegressor
     from workings.notices import WorkingsWarning as WorkingsWarning
+    from workings.preparation.augmenter import Augmenter as Augmenter
     from workings.preparation.discretizer import Discretizer as Discretizer
     from workings.preparation.forecaster import Forecaster as Forecaster
     from workings.preparation.lags import LagFeatures as LagFeatures

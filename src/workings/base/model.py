@@ -83,6 +83,11 @@ class Model(BaseEstimator, ABC):
         return {name: value for name, value in vars(self).items() if name in self._rules}
 
     @property
+    def template_parameters(self) -> dict[str, Any]:
+        """What a file keeps of this model, where it is another's parameter."""
+        return self.own_parameters
+
+    @property
     def parameters_in_use(self) -> dict[str, Any]:
         live = self.fitted_params_.keys() & self._read_when_predicting
         return self.fitted_params_ | {name: getattr(self, name) for name in live}

@@ -36,7 +36,7 @@ def to_plain(value: Any) -> Any:
     if isinstance(value, list | np.ndarray):
         return [to_plain(item) for item in value]
     if isinstance(value, Model) or hasattr(value, "fit"):
-        return {"class": public_name(value), "parameters": to_plain(value.own_parameters)}
+        return {"class": public_name(value), "parameters": to_plain(value.template_parameters)}
     if callable(value):
         return True  # An oob_score function. Its result is saved, but code never is.
     if isinstance(value, np.random.RandomState) or hasattr(value, "get_n_splits"):

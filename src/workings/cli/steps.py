@@ -72,7 +72,8 @@ def steps(
     from workings.steps.working import Working
 
     found = find_method(method)
-    if (target is None) != (None in found.classes) and not found.sees_target:
+    takes_target = found.sees_target or any(found.classes)
+    if not (None in found.classes if target is None else takes_target):
         raise ValueError(
             f"{method} needs --target."
             if target is None

@@ -32,6 +32,7 @@ class Method:
     practical: Callable[[Shape], Mapping[str, Any]] = lambda shape: {}
     sees_target: bool = False  # It predicts nothing, but `steps` may give it a target.
     members: Mapping[Task | None, tuple[str, ...]] = field(default_factory=dict)  # Other methods.
+    inner: Callable[[Task | None], Mapping[str, Any]] = lambda task: {}  # Models, made afresh.
 
     @property
     def only_task(self) -> Task | None:
@@ -41,7 +42,8 @@ class Method:
     def build(self, task: Task | None, shape: Shape | None = None) -> Any:
         """As in a textbook or, given a table's shape, scaled and set to predict well on it."""
         members = [(name, METHODS[name].build(task, shape)) for name in self.members.get(task, ())]
-        model = getattr(workings, self.classes[task])(*[members] * bool(members), **self.parameters)
+        parameters = {**self.parameters, **self.inner(task)}
+        model = getattr(workings, self.classes[task])(*[members] * bool(members), **parameters)
         if shape is not None:
             # A sparse table's columns have one unit, and scaling would inflate the rarest.
             scaling = {"scale": True} if "scale" in model._rules and not shape.is_sparse else {}
@@ -128,6 +130,12 @@ METHODS = {
     "bagging": Method(_both("Bagging")),
     "voting": Method(_both("Voting"), members=_UNLIKE),
     "stacking": Method(_both("Stacking"), members=_UNLIKE),
+    "augment": Method({"classification": "Augmenter"}),
+    "autoencoder": Method(
+        {None: "Autoencoder", **_both("MLP")},
+        practical=presets.network_settings,
+        inner=lambda task: {"pretrained": workings.Autoencoder(tol=1e-3)} if task else {},
+    ),
     "feature-map": Method({None: "FeatureMap"}),
     "one-class-svm": Method({None: "OneClassSVM"}),
     "kmeans": Method({None: "KMeans"}),

@@ -14,7 +14,7 @@ from workings.engines.boosting.phases import work
 from workings.engines.boosting.quantiles import move_leaves_to_quantiles
 from workings.engines.boosting.records import PITCH, Job
 from workings.engines.compiling import Array, Record
-from workings.engines.neural.team import Member, Team
+from workings.engines.team import Member, Team
 from workings.engines.threads import spans
 from workings.engines.trees.nodes import Trees
 

@@ -21,8 +21,8 @@ from workings.engines.boosting.slopes import find_slopes, round_off
 from workings.engines.boosting.splits import find_split, size_of
 from workings.engines.compiling import inline, subroutine, vectorised_kernel
 from workings.engines.instructions import bits_of, from_bits
-from workings.engines.neural.team import NO_TASK, Member, finish_task, take_task
 from workings.engines.references import by_reference
+from workings.engines.team import NO_TASK, Member, finish_task, take_task
 
 _SLOPE_BITS, _TALLY_BITS = 50, 62
 _FEW_ROWS = 1500  # One thread can deal them before a second would hear of it.

@@ -8,8 +8,8 @@ from workings.engines.neural.masking import NO_MASKING, Masking
 from workings.engines.neural.network import Network, aligned_zeros, row_width
 from workings.engines.neural.passes import Units
 from workings.engines.neural.steps import Optimiser, Plan, Workspace, take_tasks
-from workings.engines.neural.team import Team
 from workings.engines.simd import LANES, padded
+from workings.engines.team import Team
 from workings.engines.threads import thread_count
 
 # A band is the weights of `n_inputs` inputs of one layer, from its input `first` on. They lie from

@@ -25,11 +25,11 @@ from workings.engines.neural.masking import Masking, hide_columns
 from workings.engines.neural.network import Network, Rows, matrix_at, place_of
 from workings.engines.neural.passes import Units, backward, clear, forward
 from workings.engines.neural.shuffling import random_stream
-from workings.engines.neural.team import NO_TASK, Member, finish_task, take_task
 from workings.engines.optimisers import adam_rate, adam_step, momentum_step, plain_step
 from workings.engines.products import add_transposed_product
 from workings.engines.references import by_reference
 from workings.engines.simd import LANES, load, splat, store, sum_lanes
+from workings.engines.team import NO_TASK, Member, finish_task, take_task
 
 MOMENTUM, ADAM, ADD_UP = range(3)  # The last moves no weight, but adds the gradients to `means`.
 
