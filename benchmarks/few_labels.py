@@ -75,11 +75,15 @@ def _active_accuracy(strategy, n_trees, draw):
     return draw.accuracy(learner)
 
 
+@cache
+def _random_accuracy(count, n_trees, draw):
+    return draw.accuracy(_forest(draw.seed, n_trees).fit(draw.X[:count], draw.y[:count]))
+
+
 def _active(strategy, saving, draw, n_trees=100):
     """Random sampling gets `saving` times as many labels. Both start with the same batch."""
     count = saving * _ACTIVE_FACTOR * FEW[draw.name]
-    plain = _forest(draw.seed, n_trees).fit(draw.X[:count], draw.y[:count])
-    return draw.accuracy(plain), _active_accuracy(strategy, n_trees, draw)
+    return _random_accuracy(count, n_trees, draw), _active_accuracy(strategy, n_trees, draw)
 
 
 def _forest(seed, n_trees=100):

@@ -152,6 +152,16 @@ def test_answers_follow_their_rows_when_the_table_changes(cli, pets, talk):
     assert "no longer has 'name'" in talk().err
 
 
+def test_answers_survive_a_spreadsheets_way_of_saving(cli, talk):
+    Path("pets.csv").write_text(
+        "born,kg,kind\n2020-01-31,1.50,\n2021-02-03,NA,\n2022-03-04,7,cat\n"
+    )
+    talk("cat", "cat")
+    Path("pets.csv").write_text("Born;KG;Kind\n03.02.2021;;\n04.03.2022;7;Cat\n31.01.2020;1,5;\n")
+    assert "re-sorted" in cli(f"{COMMAND} -o out.csv").err
+    assert pl.read_csv("out.csv")["Kind"].to_list() == ["Cat"] * 3
+
+
 def test_copies_of_a_row_keep_an_answer_each(cli, talk):
     Path("pets.csv").write_text("kg,kind\n1,cat\n9,dog\n5,\n5,\n5,dog\n")
     talk("cat", "dog")

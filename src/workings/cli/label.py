@@ -9,6 +9,9 @@ import typer
 from workings.cli import arguments
 from workings.cli.terminal import notice
 
+# Past so many labels, a forest of the usual size would keep the person waiting.
+_MANY_LABELS, _FEWER_TREES = 10_000, 50
+
 
 class Strategy(StrEnum):
     margin = "margin"
@@ -70,7 +73,8 @@ def label(
     if suggest is not None and output is not None and output.exists():
         raise ValueError(f"{output} exists, and may hold answers. Delete it, or name another file.")
     sheet = label_files.open_sheet(file, reading, target, labels, journal)
-    learner = _learner(method, settings, strategy, seed)
+    n_labels = sum(given is not None for given in sheet.ledger.labels)
+    learner = _learner(method, settings, strategy, seed, n_labels)
     if returned is not None:
         label_files.import_answers(sheet, returned)
     if suggest is not None:
@@ -89,7 +93,9 @@ def label(
         notice("To write the table with its answers, run this again with --output FILE.")
 
 
-def _learner(method: str, settings: list[str] | None, strategy: Strategy, seed: int) -> Any:
+def _learner(
+    method: str, settings: list[str] | None, strategy: Strategy, seed: int, n_labels: int
+) -> Any:
     from workings.cli import inputs
     from workings.comparison.catalogue import build_method
     from workings.labelling.active import ActiveLearner
@@ -97,6 +103,8 @@ def _learner(method: str, settings: list[str] | None, strategy: Strategy, seed: 
     model = build_method(method, "classification")
     if "scale" in model.get_params():
         model.set_params(scale=True)
+    if method == "random-forest" and n_labels > _MANY_LABELS:
+        model.set_params(n_estimators=_FEWER_TREES)
     model = inputs.configured(model, settings, seed)
     learner = ActiveLearner(model, strategy=strategy.name, random_state=seed)
     learner.check_parameters()

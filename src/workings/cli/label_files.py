@@ -18,6 +18,7 @@ from workings.files.tokens import GAP_TOKENS
 from workings.files.writing import output_format, write_table
 from workings.labelling.journal import Journal
 from workings.labelling.ledger import Ledger, find_label
+from workings.labelling.row_keys import comparable_cells
 from workings.notices import counted, listed, suggestion
 from workings.table.target import read_target
 
@@ -80,7 +81,7 @@ def open_sheet(
         given, cells = _as_text(found, name), cells.drop(name)
     if not cells.width:
         raise ValueError("There are no columns to learn from.")
-    ledger = Ledger(journal, cells, given, declared)
+    ledger = Ledger(journal, comparable_cells(found.grid).select(cells.columns), given, declared)
     for note in ledger.notes():
         notice(note)
     return Sheet(found, cells, ledger)

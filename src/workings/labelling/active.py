@@ -121,10 +121,8 @@ class ActiveLearner(PoolClassifier):
     def _learn_pool(self, pool: Pool, data: TrainingData) -> None:
         (self._seed,) = member_seeds(self.random_state, 1)
         self._n_given = max(data.n_given, pool.table.n_rows)
-        if data.unlabelled is None:  # Its rows may still be the user's own memory.
-            every = np.arange(data.n_rows)
-            pool = replace(pool, table=pool.table.take(every), target=pool.target.take(every))
-        self._adopt(pool)
+        every = np.arange(pool.table.n_rows)  # A copy, since it may be the user's own memory.
+        self._adopt(replace(pool, table=pool.table.take(every), target=pool.target.take(every)))
 
     def _adopt(self, pool: Pool) -> None:
         member = self._asker(self._seed, self.strategy).fit(pool)

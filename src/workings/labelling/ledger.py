@@ -24,23 +24,24 @@ class Ledger:
     def __init__(
         self, journal: Journal, cells: pl.DataFrame, given: pl.Series, declared: Sequence[str]
     ) -> None:
-        """`cells` are as the file has them, without the target, whose labels are `given`."""
+        """`cells` are from `comparable_cells`, without the target, whose labels are `given`."""
         self.journal, self.target, self.given = journal, given.name, given.to_list()
         in_use = given.drop_nulls().unique().sort().to_list()
         self._own_labels = [*(find_label(label, in_use) or label for label in declared), *in_use]
         header = journal.header
-        if header is not None and header.target != given.name:
+        if header is not None and label_key(header.target) != label_key(given.name):
             raise ValueError(
                 f"{journal.path} has answers for {header.target!r}. For {given.name!r}, name "
                 "another file with --answers."
             )
         columns = cells.columns if header is None else header.columns
-        if absent := [name for name in columns if name not in cells.columns]:
+        names = {name: find_label(name, cells.columns) for name in columns}
+        if absent := [name for name in columns if names[name] is None]:
             raise ValueError(
                 f"The table no longer has {listed(absent)}, by which {journal.path} knows its "
                 "rows. Put that back, or start afresh with another --answers file."
             )
-        self.keys = row_keys(cells, columns)
+        self.keys = row_keys(cells, list(filter(None, names.values())))
         self._now = Header(given.name, columns, digest(self.keys), digest(sorted(self.keys)))
         self._header = header or self._now
         entries = list(journal.entries.values())

@@ -12,7 +12,7 @@ from workings.engines.compiling import Array
 from workings.table.encoded import Encoded
 from workings.table.schema import Kind, Schema
 from workings.table.target import Target, one_column, read_target
-from workings.table.training import TrainingData
+from workings.table.training import TrainingData, Unlabelled
 
 NO_LABEL = -1  # As a position among the classes. A user's own −1 is a label like any other.
 
@@ -30,14 +30,28 @@ class Pool:
     def of(cls, data: TrainingData) -> "Pool":
         if (rest := data.unlabelled) is None:
             return cls(data.table, data.target, data.weights, data.given_positions)
+        if data.kept is not None and data.n_rows + len(rest.rows) == rest.given.n_rows:
+            return cls._of_whole_table(data, rest)
         table, weights = data.with_unlabelled()
         values = np.append(data.target.values, np.full(len(rest.rows), NO_LABEL, np.int32))
-        places = np.append(data.given_positions, rest.rows)
         if data.kept is None:  # A fold, whose rows are numbered afresh.
-            return cls(table, data.target._replace(values=values), weights, np.arange(len(places)))
-        order = np.argsort(places, kind="stable")
+            return cls(table, data.target._replace(values=values), weights, np.arange(len(values)))
+        order = np.argsort(places := np.append(data.kept, rest.rows))
         target = data.target._replace(values=values[order])
         return cls(table.take(order), target, _some(weights, order), places[order])
+
+    @classmethod
+    def _of_whole_table(cls, data: TrainingData, rest: Unlabelled) -> "Pool":
+        """The usual case, which needs no copy."""
+        table, weights = rest.given, None
+        if data.table.origin is not None:
+            table = table.with_origin(data.table.origin._replace(rows=None))
+        values = np.full(table.n_rows, NO_LABEL, np.int32)
+        values[data.kept] = data.target.values
+        if data.weights is not None:
+            weights = np.ones(table.n_rows) if rest.weights is None else rest.weights.copy()
+            weights[data.kept] = data.weights
+        return cls(table, data.target._replace(values=values), weights, np.arange(table.n_rows))
 
     @property
     def classes(self) -> Array:
