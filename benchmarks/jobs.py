@@ -17,6 +17,7 @@ FAMILIES = (
     "clustering",
     "anomalies",
     "reasons",
+    "labelling",
     "reinforcement",
     "baskets",
     "features",

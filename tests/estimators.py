@@ -66,6 +66,8 @@ _SETTINGS = {
     wk.MLPRegressor: _NETWORK,
     wk.Autoencoder: _NETWORK | {"hidden_layer_sizes": (4,)},
     wk.VotingClassifier: {"voting": "soft"},
+    wk.SelfTrainingClassifier: {"estimator": wk.DecisionTreeClassifier(max_depth=4)},
+    wk.ActiveLearner: {"estimator": wk.NaiveBayes()},
     wk.Lasso: {"alpha": 0.01},
     wk.HistGradientBoostingClassifier: {"max_iter": 20},
     wk.HistGradientBoostingRegressor: {"max_iter": 20},

@@ -39,6 +39,7 @@ from workings.base.estimator import Density
 pytestmark = pytest.mark.filterwarnings(
     "ignore::sklearn.exceptions.ConvergenceWarning",
     "ignore:.*(tells apart at most|too empty to place|it is cut to|too small to compare)",
+    "ignore:No row is unlabelled",
 )
 
 
@@ -80,6 +81,10 @@ def expected_failures(model):
         return {}
     if hasattr(model, "final_estimator"):  # The check gives it folds that keep copies together.
         return {}
+    if isinstance(model, wk.SelfTrainingClassifier):
+        return {"check_non_transformer_estimators_n_iter": "as in scikit-learn, n_iter_ can be 0"}
+    if isinstance(model, wk.ActiveLearner):
+        return {"check_supervised_y_no_nan": "it can start with no labels"}
     if isinstance(model, SERIES):
         checks = ("check_methods_sample_order_invariance", "check_methods_subset_invariance")
         return dict.fromkeys(checks, "the rows are a series")
@@ -244,6 +249,8 @@ def test_labels_come_back_as_given(model, labels, tmp_path):
 
 @supervised
 def test_a_missing_target_means_unlabelled(model, data):
+    if isinstance(model, wk.SelfTrainingClassifier):
+        model.set_params(max_iter=0)
     X, y = data
     known = np.arange(len(y)) % 3 > 0
     expected = outputs(clone(model).fit(X.filter(known), y[known]), X)

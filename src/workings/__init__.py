@@ -11,6 +11,7 @@ __version__ = "0.1.0"
 TYPE_CHECKING = False
 
 _MODULE_OF = {
+    "ActiveLearner": "labelling.active",
     "AdaBoostClassifier": "ensembles.adaboost",
     "AgglomerativeClustering": "clustering.agglomerative",
     "AssociationRules": "baskets.rules",
@@ -74,6 +75,7 @@ _MODULE_OF = {
     "SVC": "svm.classifier",
     "SVR": "svm.regressor",
     "Sarsa": "reinforcement.control",
+    "SelfTrainingClassifier": "labelling.self_training",
     "StackingClassifier": "ensembles.stacking",
     "StackingRegressor": "ensembles.stacking",
     "TDPrediction": "reinforcement.prediction",
@@ -182,6 +184,8 @@ if TYPE_CHECKING:
     from workings.files.reading import read_table as read_table
     from workings.files.samples import load_sample as load_sample
     from workings.inspection.description import describe as describe
+    from workings.labelling.active import ActiveLearner as ActiveLearner
+    from workings.labelling.self_training import SelfTrainingClassifier as SelfTrainingClassifier
     from workings.linear.feature_map import FeatureMap as FeatureMap
     from workings.linear.lasso import Lasso as Lasso
     from workings.linear.logistic import LogisticRegression as LogisticRegression

@@ -34,6 +34,8 @@ class Folds:
     ) -> None:
         self.description, self._deals, self._splits = description, deals, splits
         self.units = units  # The rows' groups or times, if the rows are not independent.
+        # For a user's own splits, if there are unlabelled rows: which given rows each trains on.
+        self.trains_on: Array | None = None
         self.per_repeat = int(deals[0].max()) + 1 if deals else len(splits)
 
     def __len__(self) -> int:
@@ -101,10 +103,16 @@ def _given(data: TrainingData, cv: Any, groups: Any) -> Folds:
         name, groups = type(cv).__name__, None if groups is None else np.asarray(groups)
         pairs = cv.split(np.empty((data.n_given, 1)), targets, groups)
     positions = data.for_given_rows(np.arange(data.n_rows))
+    pairs = list(pairs)
     splits = [Split(*(_known(positions[rows]) for rows in pair)) for pair in pairs]
     if not splits or not all(len(rows) for split in splits for rows in split):
         raise ValueError("cv must give at least one split, each with training rows and test rows.")
-    return Folds(f"{len(splits)} splits from {name}", [], splits, units)
+    folds = Folds(f"{len(splits)} splits from {name}", [], splits, units)
+    if data.unlabelled is not None and data.kept is not None:
+        folds.trains_on = np.zeros((len(pairs), data.n_given), bool)
+        for is_trained, (train, _) in zip(folds.trains_on, pairs, strict=True):
+            is_trained[train] = True
+    return folds
 
 
 def _known(positions: Array) -> Array:

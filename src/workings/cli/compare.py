@@ -48,9 +48,14 @@ def compare(
     """Rank models by cross-validation, and save the best."""
     from workings.cli import inputs, outputs, splitting
     from workings.comparison import comparison
+    from workings.comparison.catalogue import find_method
 
     outputs.check_outputs([save, report], file)
-    lesson = inputs.read_lesson(file, reading, target, task, keep, weight, lags is not None)
+    names = None if models is None else inputs.split_list(models)
+    uses_unlabelled = any(find_method(name).uses_unlabelled for name in names or ())
+    lesson = inputs.read_lesson(
+        file, reading, target, task, keep, weight, lags is not None, uses_unlabelled=uses_unlabelled
+    )
     course = splitting.plan_course(lesson, group, time, lags, known)
     if request := fair_options.read_request(course.lesson, fair, gap, max_gap, positive):
         from workings.cli import fair_compare
@@ -60,7 +65,7 @@ def compare(
         result = comparison.compare(
             course.lesson.X,
             course.lesson.y,
-            None if models is None else inputs.split_list(models),
+            names,
             task=lesson.task,
             cv=folds,
             scoring=metric,

@@ -100,7 +100,7 @@ def _useful_columns(
     return useful
 
 
-def _check_target(y: pl.Series, task: Task | None) -> Task:
+def _check_target(y: pl.Series, task: Task | None, uses_unlabelled: bool) -> Task:
     target = read_target(y, task)
     if y.drop_nulls().n_unique() < 2:
         state = (
@@ -114,7 +114,9 @@ def _check_target(y: pl.Series, task: Task | None) -> Task:
             f"The target {y.name!r} has a different label in nearly every row, "
             "so it cannot be learned."
         )
-    if y.null_count():
+    if y.null_count() and uses_unlabelled:
+        notice(f"Kept {counted(y.null_count(), 'row')} with no {y.name}, as unlabelled.")
+    elif y.null_count():
         notice(f"Left out {counted(y.null_count(), 'row')} with no {y.name}.")
     if task is None and y.dtype.is_integer() and y.n_unique() > 2:
         found, other = (
@@ -150,6 +152,8 @@ def read_lesson(
     keep: list[str] | None,
     weight: str | None,
     is_series: bool = False,
+    *,
+    uses_unlabelled: bool = False,
 ) -> Lesson:
     """Read a table to learn from, and say in a few lines what was understood."""
     found = read(file, reading_options(reading))
@@ -172,7 +176,7 @@ def read_lesson(
             notice(note)
         X = _useful_columns(features, kept, is_series)
         if y is not None:
-            task = _check_target(y, cast("Task | None", task and str(task)))
+            task = _check_target(y, cast("Task | None", task and str(task)), uses_unlabelled)
         if y is not None and not is_series:
             _note_flattery(X, y, task)
     return Lesson(X, y, weights, None if y is None else task, found.habits, table)

@@ -15,6 +15,7 @@ from workings.cli import (
     compare,
     describe,
     hmm,
+    label,
     outliers,
     predict,
     rl,
@@ -41,6 +42,7 @@ for command in (
     cluster.cluster,
     outliers.outliers,
     audit.audit,
+    label.label,
     rl.rl,
     rules.rules,
 ):

@@ -79,7 +79,7 @@ def _reasons(model: Any, found: "Reading") -> "dict[str, Any]":
     } | {"reasons_sum": [account.sum_line for account in accounts]}
 
 
-def _print_csv(table: "pl.DataFrame") -> None:
+def print_csv(table: "pl.DataFrame") -> None:
     from workings.files.writing import write_csv
     from workings.steps.blocks import printable
 
@@ -134,4 +134,4 @@ def predict(
     elif as_json:
         print(outputs.beside(found, results, is_text=False).write_json())
     else:
-        _print_csv(outputs.beside(found, results, is_text=True))
+        print_csv(outputs.beside(found, results, is_text=True))

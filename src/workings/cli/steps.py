@@ -79,7 +79,15 @@ def steps(
             if target is None
             else f"{method} takes no --target. To leave a column out, use --ignore."
         )
-    lesson = inputs.read_lesson(file, reading, target, task or found.only_task, keep, weight)
+    lesson = inputs.read_lesson(
+        file,
+        reading,
+        target,
+        task or found.only_task,
+        keep,
+        weight,
+        uses_unlabelled=found.uses_unlabelled,
+    )
     model = build_method(method, None if found.sees_target else lesson.task)
     model = inputs.configured(model, settings, seed)
     parts = [model.show_fit(lesson.X, lesson.y, lesson.weights)]

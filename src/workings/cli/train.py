@@ -50,7 +50,16 @@ def train(
         raise ValueError("--positive is for --report or --fair.")
     method = method or ("logistic" if mitigate == "constraint" else "random-forest")
     wanted = task or find_method(method).only_task
-    lesson = inputs.read_lesson(file, reading, target, wanted, keep, weight, lags is not None)
+    lesson = inputs.read_lesson(
+        file,
+        reading,
+        target,
+        wanted,
+        keep,
+        weight,
+        lags is not None,
+        uses_unlabelled=find_method(method).uses_unlabelled,
+    )
     course = splitting.plan_course(lesson, group, time, lags, known)
     lesson, plan = (
         course.lesson,
@@ -98,7 +107,9 @@ def _print_fit(method: str, model: Any, n_rows: int, score: float) -> None:
 
     what = f"{model._task} of {model.target_name_}"
     print(printable(f"Fitted {method} for {what}, on {counted(n_rows, 'row')}."))
-    if hasattr(model, "tree_"):
+    if hasattr(model, "labeled_iter_"):
+        print(f"It also learned from its guesses for {counted(len(model.history_), 'row')}.")
+    elif hasattr(model, "tree_"):
         print("", model.to_text(None if model.get_n_leaves() <= 40 else 3), "", sep="\n")
     elif hasattr(model, "summary"):
         print("", model.summary(), "", sep="\n")

@@ -33,6 +33,7 @@ class Method:
     sees_target: bool = False  # It predicts nothing, but `steps` may give it a target.
     members: Mapping[Task | None, tuple[str, ...]] = field(default_factory=dict)  # Other methods.
     inner: Callable[[Task | None], Mapping[str, Any]] = lambda task: {}  # Models, made afresh.
+    uses_unlabelled: bool = False
 
     @property
     def only_task(self) -> Task | None:
@@ -135,7 +136,9 @@ METHODS = {
         {None: "Autoencoder", **_both("MLP")},
         practical=presets.network_settings,
         inner=lambda task: {"pretrained": workings.Autoencoder(tol=1e-3)} if task else {},
+        uses_unlabelled=True,
     ),
+    "self-training": Method({"classification": "SelfTrainingClassifier"}, uses_unlabelled=True),
     "feature-map": Method({None: "FeatureMap"}),
     "one-class-svm": Method({None: "OneClassSVM"}),
     "kmeans": Method({None: "KMeans"}),

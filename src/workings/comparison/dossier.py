@@ -43,7 +43,7 @@ def _reliance(trial: Trial, model: Any) -> list[Block]:
     train, test = Trial(data, replace(plan, cv=0.3, repeats=1)).folds[0]
     test = test[:: -(-len(test) // _MOST_ROWS_SHUFFLED)]
     with collecting_unconverged():
-        member = fitted(model, data.fold(train), plan.random_state)
+        member = fitted(model, trial.training(train), plan.random_state)
     found = encoded_importance(
         member,
         data.fold(test),

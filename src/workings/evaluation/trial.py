@@ -86,9 +86,11 @@ class Trial:
 
     def _unlabelled_for(self, train: Array) -> Unlabelled | None:
         """Those that are not later than these rows, nor in a group that is held out from them."""
-        if (rest := self.data.unlabelled) is None or SPLITS.accepts(self.plan.cv):
-            return None
-        if self._units is None:
+        rest = self.data.unlabelled
+        if rest is not None and (trains_on := self.folds.trains_on) is not None:
+            could_be_theirs = trains_on[:, self._given_positions[train]].all(axis=1)
+            rest = rest.only(np.logical_and.reduce(trains_on[could_be_theirs])[rest.rows])
+        if rest is None or self._units is None:
             return rest
         own, labelled = self._units[rest.rows], self._units[self._given_positions]
         if self.plan.time is not None:
