@@ -1,6 +1,7 @@
 """Bagging against members refitted by hand on the rows and columns that it says they drew."""
 
 import numpy as np
+import polars as pl
 import pytest
 from scipy import sparse
 from sklearn import linear_model, neighbors
@@ -165,3 +166,17 @@ def test_what_every_member_warns_of_is_said_once(library, n_jobs):
     with pytest.warns(UserWarning, match="converge") as caught:
         model.fit(X, amounts > 3)
     assert [one.filename for one in caught] == [__file__]
+
+
+@pytest.mark.parametrize("cls", [wk.AdaBoostClassifier, wk.BaggingClassifier, wk.BaggingRegressor])
+def test_trees_are_not_given_an_identifier(cls):
+    a, b = np.random.default_rng(0).normal(size=(2, 60))
+    X = pl.DataFrame({"name": [f"c{row}" for row in range(60)], "a": a, "b": b})
+    y, model = (a + b > 0) * 1, cls(n_estimators=5, random_state=0)
+    with pytest.warns(wk.WorkingsWarning, match="Left out 'name'"):
+        str(model.show_fit(X, y))
+    reasons = model.explain(X)
+    assert not reasons.effects[:, 0].any()
+    plain = X.drop("name")
+    assert reasons.totals == pytest.approx(model.fit(plain, y).explain(plain).totals)
+    assert model.fit(X, y, np.full(60, 9)).explain(X).effects[:, 0].any()  # Nine rows a label.

@@ -169,3 +169,9 @@ def test_settings_that_would_be_ignored_are_refused(settings, message):
     X, amounts = mixed_table()
     with pytest.raises(ValueError, match=message):
         wk.Discretizer(**settings).fit(X, three_classes(amounts))
+
+
+def test_mdl_says_when_amounts_count_as_classes():
+    penguins = wk.load_sample("penguins")
+    with pytest.warns(wk.WorkingsWarning, match="94 numbers in 'body_mass_g' counts as a class"):
+        wk.Discretizer(strategy="mdl").fit(penguins.select("year"), penguins["body_mass_g"])

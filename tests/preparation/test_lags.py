@@ -1,4 +1,5 @@
 import datetime
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -9,6 +10,7 @@ from sklearn.linear_model import Ridge
 from support import check_formulas, mixed_table
 
 import workings as wk
+from workings.cli.main import run
 from workings.preparation.lagged import lagged_table
 
 ROWS = st.lists(
@@ -121,3 +123,51 @@ def test_a_saved_forecaster_of_classes_is_the_same_model(tmp_path):
     assert loaded.predict(days)[2:].tolist() == days["sky"].to_list()[2:]
     np.testing.assert_array_equal(loaded.predict_proba(days), model.predict_proba(days))
     assert loaded.forecast(days[:-1]).to_dicts() == [{"predicted_sky": "rain"}]
+
+
+def test_a_forecaster_of_format_1_opens_and_predicts_as_it_did():
+    model = wk.load(Path(__file__).parent.parent / "saved_models" / "v1" / "Forecaster.model")
+    days = {"shop": ["a", "a"], "day": [2, 1], "sales": [7, 4]}
+    assert model.forecast(days).row(0) == ("a", pytest.approx(10))
+
+
+@pytest.mark.parametrize("convert", [pl.DataFrame, pl.DataFrame.to_pandas])
+def test_later_rows_are_forecast_from_earlier_forecasts(convert):
+    def series(**sales):
+        rows = [(shop, day, one) for shop, own in sales.items() for day, one in enumerate(own)]
+        return convert(pl.DataFrame(rows[::-1], ["shop", "day", "sales"], orient="row"))
+
+    model = wk.Forecaster(wk.LinearRegression(), "sales", 2, time="day", group="shop")
+    model.fit(series(a=range(9), b=range(0, 27, 3), c=range(50, 5, -5)))
+    ahead = series(a=[1, 3, None, None, None], b=[9, 8, None])
+    assert model.predict(ahead)[[0, 3, 4, 5]] == pytest.approx([7, 9, 7, 5])
+    assert list(model.forecast(ahead)["predicted_sales"]) == pytest.approx([6, 11])
+    assert model.explain(ahead).totals == pytest.approx(model.predict(ahead))
+    assert "stands in" in str(model.show_prediction(ahead))
+    with pytest.raises(ValueError, match="No row has a value of 'sales'"):
+        model.predict(series(a=[None, None]))
+    with pytest.warns(wk.WorkingsWarning, match="missing too for 2 rows"):
+        model.predict(series(a=[1, 2], b=[None, None]))
+
+    cycle = ["sun", "fog", "rain"]
+    model = wk.Forecaster(wk.ID3Classifier(), "sky").fit({"sky": cycle * 4})
+    assert (
+        model.predict(convert(pl.DataFrame({"sky": ["rain", *[None] * 3]})))[1:].tolist() == cycle
+    )
+
+
+def test_a_forecaster_is_evaluated_in_time(shops):
+    model = wk.Forecaster(wk.LinearRegression(), "sales", time="day", group="shop", known="offer")
+    result = model.evaluate(shops, cv=3)
+    assert result.score == pytest.approx(1)
+    assert "the previous sales" in repr(result)
+
+
+def test_the_command_gives_reasons_from_lags_across_its_batches(tmp_path, capsys):
+    days = pl.DataFrame({"sales": np.arange(600.0)})
+    days.write_csv(file := tmp_path / "days.csv")
+    wk.save(wk.Forecaster(wk.LinearRegression(), "sales").fit(days), model := tmp_path / "model")
+    with pytest.raises(SystemExit):
+        run(["predict", str(model), str(file), "--why"])
+    reasons = pl.read_csv(capsys.readouterr().out.encode())["reason_1"]
+    assert reasons[512] == "sales_lag1 = 511 (+212)"

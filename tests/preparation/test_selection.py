@@ -151,3 +151,13 @@ def test_noise_scores_chance_inside_the_folds_but_not_outside(first):
     honest = wk.evaluate(make_pipeline(first, wk.NaiveBayes()), X, y, cv=5)
     leaked = wk.evaluate(wk.NaiveBayes(), first.fit_transform(X, y), y, cv=5)
     assert honest.interval[0] < 0.5 < leaked.interval[0]
+
+
+def test_counts_and_amounts_are_not_quietly_taken_for_labels():
+    with pytest.warns(wk.WorkingsWarning, match="Give counts or probabilities as weights"):
+        assert wk.entropy([9, 5]) == 1
+    assert wk.entropy([0, 1]) == wk.entropy([9, 5, 9, 5]) == 1
+    with pytest.raises(ValueError, match="Give counts or probabilities as weights"):
+        wk.entropy([0.5, 0.25, 0.25])
+    with pytest.raises(ValueError, match="Put them in bins"):
+        wk.information_gain(["a", "b"], [0.5, 1.5])

@@ -174,3 +174,31 @@ def test_the_command_adds_reasons_in_the_files_own_words(tmp_path, capsys):
     assert "average training row" in result.err
     wk.save(wk.KMeans(2).fit(HOMES.select("area")), model)
     assert "--why needs a classifier" in why().err
+
+
+@pytest.mark.parametrize("towns", [["new", "a", None], [7, 1, None]])
+def test_a_label_that_counts_as_missing_says_so(towns):
+    X = pl.DataFrame({"town": ["a", "1", "b", None]})
+    with pytest.warns(wk.WorkingsWarning, match="Not seen"):
+        reasons = wk.DecisionTreeRegressor().fit(X, [1, 1, 1, 9]).explain({"town": towns})
+    assert [account.reasons[0].phrase for account in reasons.main()] == [
+        f"town = {towns[0]}, unseen in training",
+        f"town = {towns[1]}",
+        "town is missing",
+    ]
+
+
+@pytest.mark.parametrize("convert", [pl.DataFrame, pl.DataFrame.to_pandas])
+def test_a_pipeline_takes_a_row_in_any_form(convert):
+    homes = convert(HOMES)
+    model = make_pipeline(wk.FeatureSelector(), wk.LinearRegression()).fit(homes, PRICES)
+    row = {"area": 80, "town": "a"}
+    wider = {"price": 1} | row
+    for form in (row, wider, [80, "a"], convert(pl.DataFrame(wider))):
+        reasons = wk.explain(model, form, background=homes)
+        assert reasons.target == "price"
+        assert reasons.main()[0].lines == ["town = a (−30.0)", "area = 80 (+20.0)"]
+    sizes = convert(pl.DataFrame({"a": [0, 2, 0, 2], "b": [0, 0, 2, 2]}))
+    theirs = linear_model.LinearRegression().fit(sizes, [0, 6, 2, 8])
+    reasons = wk.explain(theirs, {"b": 0, "a": 2}, background=sizes[["b", "a"]])
+    assert reasons.effects[0] == pytest.approx([3, -1])

@@ -120,14 +120,25 @@ def test_residuals_cost_about_their_entropy_and_never_less_than_nothing():
     shares = np.unique(noise, return_counts=True)[1] / 4000
     length = wk.description_length(wk.LinearRegression(), x, x[:, 0] + noise)
     assert length.exception_bits / 4000 == pytest.approx(-shares @ np.log2(shares), rel=0.01)
-    assert length.model_bits == pytest.approx(log2(4000))
+    assert length.model_bits == pytest.approx(log2(4000) + log2(x.var() / 25), rel=0.01)
     assert 0 < wk.description_length(wk.LinearRegression(), x, x[:, 0]).exception_bits < 1100
+
+
+def test_a_regressor_gains_nothing_by_storing_noise():
+    random = np.random.default_rng(0)
+    X, noise = random.normal(size=(30, 29)), random.normal(size=30)
+    lines = [wk.description_length(wk.LinearRegression(), X[:, :k], noise) for k in (1, 20, 28, 29)]
+    trees = [wk.DecisionTreeRegressor(max_depth=depth) for depth in (1, 5, None)]
+    assert np.argmin(lines) == np.argmin([wk.description_length(t, X, noise) for t in trees]) == 0
+    check_formulas(lines[-1].working)
 
 
 def test_weights_of_zero_are_cheap_and_networks_pay_for_all():
     X = np.random.default_rng(0).normal(size=(256, 40))
-    length = wk.description_length(linear_model.Lasso(0.5), X, 5 * X[:, 0] + 1)
-    assert length.model_bits == pytest.approx(log2(42) + log2(comb(41, 2)) + 2 * 4)
+    lasso = linear_model.Lasso(0.5).fit(X, y := 5 * X[:, 0] + 1)
+    digits = 2 * 4 - log2(1 - lasso.score(X, y))
+    length = wk.description_length(lasso, X, y)
+    assert length.model_bits == pytest.approx(log2(42) + log2(comb(41, 2)) + digits)
     network = wk.MLPClassifier((3,), tol=1)
     assert wk.description_length(network, X, X[:, 0] > 0).model_bits == (41 * 3 + 4) * 4
 

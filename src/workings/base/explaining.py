@@ -3,22 +3,20 @@
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 from sklearn.utils.validation import check_is_fitted
 
 from workings.base.estimator import Supervised, class_positions
 from workings.base.members import task_of
 from workings.engines.compiling import Array
-from workings.notices import counted, listed
-from workings.reasons.asking import Predicted, certain, check_sparse_size, gather_reasons
+from workings.notices import counted
+from workings.reasons.asking import Predicted, certain, gather_reasons
+from workings.reasons.backgrounds import dense, framed_like, known_columns, picked, stacked
 from workings.reasons.cells import rows_of
 from workings.reasons.contributions import Contributions, Question, Unit, strongest_rivals
 from workings.reasons.mixing import by_mixing
 from workings.reasons.references import References, drawn_rows, reference_count
 from workings.reasons.result import Reasons
-from workings.table.columns import is_instance
 from workings.table.schema import Schema
-from workings.table.sources import Source, open_source
 
 
 def contributions_of(member: Any, question: Question, classes: Array | None) -> Contributions:
@@ -32,50 +30,6 @@ def contributions_of(member: Any, question: Question, classes: Array | None) -> 
     else:
         found = member.contributions(Question(table, own.clip(0), as_probability=True))
     return found._replace(base=found.base * (own >= 0), parts=found.parts * (own >= 0)[:, None])
-
-
-def _dense(X: Any) -> Source:
-    source = open_source(X)
-    if not sparse.issparse(source.table):
-        return source
-    check_sparse_size(*source.shape)
-    return Source(source.table.toarray(), None)
-
-
-def _stacked(rows: Source, background: Source) -> Source:
-    """One table of both, with the columns of the first."""
-    first, second = rows.table, background.table
-    if type(first) is not type(second) or (rows.names is None) != (background.names is None):
-        raise TypeError("background must be the same kind of table as X.")
-    if rows.names is None or background.names is None:
-        if rows.shape[1] != background.shape[1]:
-            raise ValueError(f"X has {rows.shape[1]} columns, and background {second.shape[1]}.")
-        order = list(range(rows.shape[1]))
-    elif absent := [name for name in rows.names if name not in background.names]:
-        raise ValueError(f"background lacks {listed(absent)}, which X has.")
-    else:
-        order = list(map(background.names.index, rows.names))
-    if isinstance(first, np.ndarray):
-        return Source(np.vstack([first, second[:, order]]), rows.names)
-    if is_instance(first, "pandas", "DataFrame"):
-        import pandas as pd
-
-        return Source(pd.concat([first, second.iloc[:, order]]), rows.names)
-    import polars as pl
-
-    return Source(pl.concat([first, second[:, order]], how="vertical_relaxed"), rows.names)
-
-
-def _picked(source: Source, rows: Array) -> Any:
-    """A table like this one. `rows` says which row each of its cells comes from."""
-    table, rows = source.table, rows.astype(np.intp)
-    if isinstance(table, np.ndarray):
-        cells = np.take_along_axis(table, rows, 0)
-        return cells if source.names is None else dict(zip(source.names, cells.T, strict=True))
-    if is_instance(table, "pandas", "DataFrame"):
-        pairs = zip(table.columns, rows.T, strict=True)
-        return type(table)({name: table[name].array.take(own) for name, own in pairs})
-    return type(table)([column.gather(own) for column, own in zip(table, rows.T, strict=True)])
 
 
 def class_outputs(model: Any, X: Any) -> tuple[Array, Unit]:
@@ -100,8 +54,10 @@ def _predictions(model: Any, X: Any, classes: Array | None) -> Array:
 
 def _against_background(model: Any, X: Any, background: Any, label: Any) -> Reasons:
     classes = np.asarray(model.classes_) if task_of(model) == "classification" else None
-    source, usual = _dense(X), _dense(background)
-    (n_rows, n_columns), both = source.shape, _stacked(source, usual)
+    X = known_columns(model, framed_like(rows_of(X), background))
+    background = known_columns(model, background)
+    source, usual = dense(X), dense(background)
+    (n_rows, n_columns), both = source.shape, stacked(source, usual)
     count, n_usual = reference_count(n_columns), usual.shape[0]
     predictions, of_usual = (_predictions(model, table, classes) for table in (X, background))
     outputs, unit = (None, Unit.AMOUNT) if classes is None else class_outputs(model, X)
@@ -118,8 +74,8 @@ def _against_background(model: Any, X: Any, background: Any, label: Any) -> Reas
 
         def measure(mixtures: Array, owners: Array) -> Array:
             if asked is None:
-                return _predictions(model, _picked(both, mixtures), None)
-            found, each = class_outputs(model, _picked(both, mixtures))[0], np.arange(len(owners))
+                return _predictions(model, picked(both, mixtures), None)
+            found, each = class_outputs(model, picked(both, mixtures))[0], np.arange(len(owners))
             return found[each, asked[owners]] - (
                 0 if rivals is None else found[each, rivals[owners]]
             )
@@ -127,7 +83,8 @@ def _against_background(model: Any, X: Any, background: Any, label: Any) -> Reas
         return by_mixing(numbers[rows], references, measure, unit)._replace(rivals=rivals)
 
     probabilities = outputs if unit == Unit.PROBABILITY else None
-    predicted = Predicted(getattr(model, "target_name_", "y"), predictions, classes, probabilities)
+    last = model.steps[-1][1] if hasattr(model, "steps") else model
+    predicted = Predicted(getattr(last, "target_name_", "y"), predictions, classes, probabilities)
     return gather_reasons(X, Schema(n_columns, source.names), predicted, label, ask)
 
 
@@ -157,7 +114,7 @@ def explain(model: Any, X: Any, *, background: Any = None, label: Any = None) ->
     task_of(model)
     check_is_fitted(model)
     if background is not None:
-        return _against_background(model, rows_of(X), background, label)
+        return _against_background(model, X, background, label)
     if not isinstance(model, Supervised):
         raise ValueError(
             f"{type(model).__name__} keeps nothing to compare a row with. "

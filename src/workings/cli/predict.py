@@ -58,6 +58,7 @@ def _reasons(model: Any, found: "Reading") -> "dict[str, Any]":
     import polars as pl
 
     from workings.engines.threads import spans
+    from workings.preparation.forecaster import Forecaster
     from workings.reasons.wording import conventions
 
     if not hasattr(model, "explain"):
@@ -67,8 +68,13 @@ def _reasons(model: Any, found: "Reading") -> "dict[str, Any]":
     accounts, n_rows = [], found.table.height
     with progress("Finding reasons") as report, warnings.catch_warnings():
         warnings.simplefilter("ignore", WorkingsWarning)  # Predicting has said it all.
+        table = found.table
+        if isinstance(model, Forecaster):  # Its lags need the whole table at once.
+            model, table = model.estimator_, model.features(table)
         for rows in spans(n_rows, _ROWS_BETWEEN_REPORTS):
-            reasons = model.explain(found.table[rows]).written_as(found.grid.cells[rows])
+            reasons = model.explain(table[rows])
+            if table is found.table:
+                reasons = reasons.written_as(found.grid.cells[rows])
             accounts += reasons.main(_N_REASONS)
             report(f"Found reasons for {rows.stop:,} of {n_rows:,} rows", 0, None)
     notice(conventions(reasons)[0])

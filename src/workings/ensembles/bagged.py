@@ -14,15 +14,23 @@ from workings.engines.compiling import Array
 from workings.engines.ties import settle_ties
 from workings.ensembles import bagging_working
 from workings.ensembles.answers import offers, votes_of
-from workings.ensembles.bags import Bags, only_columns, schema_of
+from workings.ensembles.bags import Bags
 from workings.ensembles.ensemble import VERBOSE, Ensemble
 from workings.ensembles.joined import Joined
-from workings.ensembles.members import checked, fitted_on_part, member_seeds, suits, takes_weights
+from workings.ensembles.members import (
+    checked,
+    fitted_on_part,
+    member_seeds,
+    rows_for,
+    suits,
+    takes_weights,
+)
 from workings.ensembles.out_of_bag import OutOfBag
 from workings.notices import report_progress, warn
 from workings.reasons.contributions import Contributions, Question, averaged
 from workings.steps.working import Working
 from workings.table.encoded import Encoded
+from workings.table.subsets import only_columns, schema_of
 from workings.table.training import TrainingData
 from workings.trees.decision_tree import BaseTree
 
@@ -96,6 +104,7 @@ class BaseBagging(Ensemble):
     def _learn_members(self, data: TrainingData) -> None:
         self._keep_earlier_members()
         self.estimator_ = template = self._templates[0]
+        data = rows_for(template, data)
         bags, as_weights = Bags.of(self, data), takes_weights(template)
         seeds = member_seeds(self.random_state, self.n_estimators)[len(self._members) :]
         members, columns_used = list(self._members), list(self.estimators_features_)

@@ -1,50 +1,14 @@
 """The rows and columns that each member of a bagged model gets."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from workings.engines.compiling import Array
-from workings.table.encoded import Encoded
-from workings.table.schema import Schema
+from workings.table.subsets import only_columns
 from workings.table.training import TrainingData
 from workings.trees.settings import row_sizes
-
-
-def distinct_names(names: Iterable[str]) -> tuple[str, ...]:
-    """A name that comes again gets a number."""
-    taken: dict[str, None] = {}
-    for name in names:
-        free, count = name, 1
-        while free in taken:
-            free = f"{name} ({(count := count + 1)})"
-        taken[free] = None
-    return tuple(taken)
-
-
-def _is_every_column(columns: Array, schema: Schema) -> bool:
-    return len(columns) == schema.n_columns and bool((columns == np.arange(len(columns))).all())
-
-
-def schema_of(schema: Schema, columns: Array) -> Schema:
-    if _is_every_column(columns, schema):
-        return schema
-    chosen = columns.tolist()
-    names = schema.names and distinct_names(schema.names[column] for column in chosen)
-    special = {at: schema[column] for at, column in enumerate(chosen) if column in schema.special}
-    return Schema(len(chosen), names, special)
-
-
-def only_columns(table: Encoded, columns: Array) -> Encoded:
-    if _is_every_column(columns, table.schema):
-        return table
-    if isinstance(table.data, list):
-        data = [table.data[column] for column in columns]
-    else:
-        data = table.data[:, columns] if table.is_sparse else table.data.take(columns, axis=1)
-    return Encoded(schema_of(table.schema, columns), table.n_rows, data, table.is_complete)
 
 
 def _count(wanted: Any, total: float) -> int:

@@ -13,7 +13,7 @@ from workings.base.saving import saved_array
 from workings.engines.compiling import Array
 from workings.engines.ensembles.stumps import StumpGrower
 from workings.ensembles.ensemble import Ensemble
-from workings.ensembles.members import checked, member_seeds, takes_weights
+from workings.ensembles.members import checked, member_seeds, rows_for, takes_weights
 from workings.ensembles.rounds import Ending, Rounds, boost, first_weights
 from workings.ensembles.stumps import Stumps, default_stump, is_default_stump
 from workings.notices import counted, warn
@@ -40,6 +40,7 @@ class Boosted(Ensemble, Classifier):
 
     def _learn_members(self, data: TrainingData) -> Rounds:
         is_default = self.estimator is None or is_default_stump(self.estimator)
+        data = rows_for(self._templates[0], data)
         rounds = (self._boost_stumps if is_default else self._boost_any)(data, first_weights(data))
         self._adopt(np.array(rounds.errors), np.array(rounds.says), rounds.ending)
         if rounds.ending in (Ending.NO_START, Ending.COLLAPSED):

@@ -5,8 +5,6 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from workings.base.convergence import warn_unconverged
 from workings.base.estimator import State, Supervised
 from workings.base.foreign import Foreign, KeepsOrigin
@@ -17,7 +15,7 @@ from workings.engines.compiling import Array
 from workings.engines.threads import parallel_reduce, stop_if_cancelled, thread_count
 from workings.ensembles.members import takes_sparse
 from workings.ensembles.repeats import warning_once, with_unconverged
-from workings.reasons.references import MOST_COLUMNS, References, Typical, reference_count
+from workings.reasons.references import References, Typical
 from workings.table.encoded import Encoded
 from workings.table.training import TrainingData
 
@@ -26,15 +24,6 @@ Action = Callable[[Any], Any]
 VERBOSE = FLAG | whole(0)
 
 _CELLS_WORTH_THREADS = 1 << 13
-
-
-def _typical_rows(data: TrainingData) -> Typical:
-    """A typical sparse row is empty."""
-    if not data.table.is_sparse:
-        return Typical.learn(data.table, data.weights)
-    n_columns = data.table.schema.n_columns
-    count = reference_count(n_columns) if n_columns <= MOST_COLUMNS else 0
-    return Typical(np.zeros((count, n_columns)))
 
 
 def _in_turn(function: Action, tasks: Sequence[Any], collect: Action) -> None:
@@ -94,7 +83,7 @@ class Ensemble(KeepsOrigin, Supervised):
 
     def _learn(self, data: TrainingData) -> Any:
         record = self._learn_members(data)
-        self._typical = None if self._sums_reasons else _typical_rows(data)
+        self._typical = None if self._sums_reasons else Typical.learn(data.table, data.weights)
         return record
 
     @property

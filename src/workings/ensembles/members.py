@@ -11,8 +11,11 @@ from workings.base.members import CLASSIFIER, REGRESSOR, fitted, is_ours
 from workings.base.parameters import draw_seeds
 from workings.engines.compiling import Array
 from workings.linear.logistic import LogisticRegression
+from workings.table.identifiers import without_identifiers
 from workings.table.schema import Schema
 from workings.table.training import TrainingData
+from workings.trees.decision_tree import BaseTree
+from workings.trees.settings import row_sizes
 
 
 def name_of(member: Any) -> str:
@@ -32,6 +35,12 @@ def takes_weights(model: Any) -> bool:
         getattr(model, "final_estimator", None),
     ]
     return all(takes_weights(one) for one in inner if hasattr(one, "fit"))
+
+
+def rows_for(model: Any, data: TrainingData) -> TrainingData:
+    """A tree would split on an identifier and on nothing else, and so would every copy of it."""
+    is_tree = isinstance(model, BaseTree)
+    return without_identifiers(data, row_sizes(data.weights)) if is_tree else data
 
 
 def member_seeds(random_state: Any, count: int) -> list[int]:

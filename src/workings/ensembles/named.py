@@ -14,6 +14,7 @@ from workings.engines.compiling import Array
 from workings.ensembles.ensemble import Ensemble
 from workings.ensembles.members import checked
 from workings.notices import listed
+from workings.table.naming import input_names
 
 DROP = "drop"
 
@@ -104,20 +105,11 @@ class NamedEnsemble(TransformerMixin, Ensemble):
 
     def _output_names(self, widths: Sequence[int], input_features: Any) -> tuple[list[str], Array]:
         """scikit-learn's names for the members' columns, and for those of the table."""
-        names = [self.schema_.name(at) for at in range(self.n_features_in_)]
-        if input_features is not None:
-            if len(input_features) != len(names):
-                raise ValueError(
-                    f"input_features should have length equal to number of features ({len(names)})."
-                )
-            if self.schema_.names is not None and list(input_features) != names:
-                raise ValueError("input_features is not equal to feature_names_in_.")
-            names = list(input_features)
         return [
             f"{type(self).__name__.lower()}_{name}{slot if width > 1 else ''}"
             for name, width in zip(self.member_names, widths, strict=True)
             for slot in range(width)
-        ], np.array(names, object)
+        ], np.array(input_names(self.schema_, input_features), object)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

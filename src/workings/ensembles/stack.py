@@ -9,8 +9,8 @@ from scipy import sparse
 from workings.base.members import predictions_of, probabilities_of
 from workings.engines.compiling import Array
 from workings.ensembles.answers import decisions_of, offers
-from workings.ensembles.bags import distinct_names
 from workings.table.encoded import Encoded
+from workings.table.naming import distinct_names
 from workings.table.schema import Schema
 
 _HEADINGS = {"predict_proba": "{}: P({})", "decision_function": "{}: score({})", "predict": "{}"}

@@ -23,13 +23,6 @@ from workings.table.sources import open_source
 from workings.table.target import Target
 from workings.table.training import TrainingData, supervised
 
-_RULES = {
-    "n_repeats": whole(1),
-    "max_samples": whole(2) | share("(]"),
-    "random_state": RANDOM_STATE,
-    "n_jobs": N_JOBS,
-}
-
 
 def _check_target(model: Any, target: Target) -> None:
     if target.values.min() == target.values.max():
@@ -138,9 +131,10 @@ def permutation_importance(
     >>> wk.permutation_importance(model, X[1::2], y[1::2]).to_frame()["column"][0]
     'bill_length_mm'
     """
-    for name, value in dict(locals()).items():
-        if name in _RULES and not _RULES[name].accepts(value):
-            raise ValueError(f"{name} must be {_RULES[name].description}, not {value!r}.")
+    whole(1).check("n_repeats", n_repeats)
+    (whole(2) | share("(]")).check("max_samples", max_samples)
+    RANDOM_STATE.check("random_state", random_state)
+    N_JOBS.check("n_jobs", n_jobs)
     model, task, source = estimator, task_of(estimator), open_source(X)
     check_is_fitted(model)
     if sparse.issparse(source.table):

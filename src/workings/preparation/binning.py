@@ -13,11 +13,13 @@ from workings.engines.preparation.frequency import distinct_values, equal_freque
 from workings.engines.preparation.mdl import Search, minimum_description
 from workings.engines.preparation.width import equal_width
 from workings.engines.threads import parallel_map, spans
+from workings.notices import warn
 from workings.preparation.transformer import copies
 from workings.table.encoded import Encoded
 from workings.table.training import TrainingData
 
 _CELLS_PER_BATCH = 1 << 17
+_MOST_NUMBERED_CLASSES = 30
 
 
 def batches(table: Encoded, n_columns: int) -> list[slice]:
@@ -58,6 +60,15 @@ def bins_of(table: Encoded, positions: Sequence[int], cuts: Cuts, n_jobs: int | 
     return bins
 
 
+def _note_amounts(data: TrainingData) -> None:
+    classes = np.asarray(data.target.classes)
+    if classes.dtype.kind in "fiu" and len(classes) > _MOST_NUMBERED_CLASSES:
+        warn(
+            f"Each of the {len(classes):,} numbers in {data.target.name!r} counts as a class. "
+            "If they are amounts, put them in bins first, or use another strategy than 'mdl'."
+        )
+
+
 class Binning:
     """`cut` gives the cuts of some columns, and for the working how they were found."""
 
@@ -72,6 +83,7 @@ class Binning:
         self.data, self.strategy, self.n_bins, self.seeds = data, strategy, n_bins, seeds
         self.n_jobs, self.unsettled = n_jobs, list[int]()
         if strategy == "mdl":
+            _note_amounts(data)
             self.copies, self._table = copies(data), x_log_x_table(data.n_rows)
 
     def all_cuts(self, positions: Sequence[int]) -> Cuts:

@@ -15,6 +15,7 @@ from workings.table.encoded import Encoded
 from workings.table.encoding import learn_table, locate_columns
 from workings.table.schema import Column, Kind, Schema
 from workings.table.sources import Source, open_source
+from workings.table.subsets import given_columns
 
 
 def position_of(column: Any, schema: Schema, parameter: str) -> int:
@@ -32,30 +33,6 @@ def positions_of(columns: Any, schema: Schema, parameter: str) -> list[int]:
     """For one column or several, in the table's order."""
     columns = [columns] if np.ndim(columns) == 0 else columns
     return sorted({position_of(column, schema, parameter) for column in columns})
-
-
-def schema_of(schema: Schema, positions: Sequence[int]) -> Schema:
-    names = schema.names and tuple(schema.names[at] for at in positions)
-    special = {new: schema[old] for new, old in enumerate(positions) if old in schema.special}
-    return Schema(len(positions), names, special)
-
-
-def columns_of(table: Encoded, positions: Sequence[int]) -> Encoded:
-    """Some of an encoded table's columns."""
-    data, origin = table.data, table.origin
-    data = [data[at] for at in positions] if isinstance(data, list) else data.take(positions, 1)
-    if origin is not None:
-        origin = origin._replace(table=_picked(origin.table, positions))
-    schema = schema_of(table.schema, positions)
-    return Encoded(schema, table.n_rows, data, table.is_complete, origin)
-
-
-def _picked(table: Any, positions: Sequence[int]) -> Any:
-    if is_instance(table, "polars", "DataFrame"):
-        return type(table)([table.to_series(at) for at in positions])
-    if isinstance(table, np.ndarray) and not table.flags.c_contiguous:
-        return table[:, positions]
-    return table.take(positions, 1)
 
 
 def _as_frame(source: Source) -> Any:
@@ -99,7 +76,7 @@ class Columns:
         places = [self._places[at] for at in positions]
         if may_share and places == list(range(self.table.shape[1])):
             return self.table
-        return _picked(self.table, places)
+        return given_columns(self.table, places)
 
     def ordered(self, codes: Array, labels: Sequence[str]) -> Any:
         """A frame's column of ordered labels. A code of NaN is missing."""
@@ -124,6 +101,11 @@ class Columns:
             return column.gather(type(column)(rows).scatter(np.flatnonzero(rows < 0), None))
         gap = np.datetime64("NaT") if column.dtype.kind == "M" else None
         return np.where(rows >= 0, column[rows], np.nan if column.dtype.kind in "fiu" else gap)
+
+    def listed(self, values: Sequence[Any]) -> Any:
+        """A frame's column of plain values, of which None is missing."""
+        make = type(self[0])
+        return make(values) if self.is_pandas else make(values, strict=False)
 
     def frame(self, names: Sequence[str], columns: Sequence[Any]) -> Any:
         """A frame of the user's library."""

@@ -15,13 +15,14 @@ from workings.engines.preparation.cuts import Cuts, starts_of
 from workings.notices import listed
 from workings.preparation import bin_working
 from workings.preparation.binning import Binning, bins_of
-from workings.preparation.columns import Columns, position_of, positions_of, schema_of
+from workings.preparation.columns import Columns, position_of, positions_of
 from workings.preparation.labels import bin_labels
 from workings.preparation.transformer import COLUMN, COLUMNS, N_BINS, TableTransformer
 from workings.steps.working import Working
 from workings.table.encoded import Encoded
 from workings.table.encoding import learn_table, match_table
 from workings.table.schema import Kind
+from workings.table.subsets import schema_of
 from workings.table.training import TrainingData, supervised
 
 _USUAL_BINS = 5

@@ -9,11 +9,14 @@ from workings.base.estimator import Classifier, Regressor
 from workings.base.members import CLASSIFIER, REGRESSOR, adapted, fresh
 from workings.base.model import Model, State
 from workings.engines.compiling import Array
+from workings.evaluation.cross_validation import evaluate
 from workings.notices import listed
 from workings.preparation.columns import position_of
+from workings.preparation.horizon import CARRIED, carried_forward
 from workings.preparation.lagged import Lagged, lagged_table
 from workings.preparation.lags import LAG_RULES, LagFeatures
 from workings.preparation.transformer import COLUMN
+from workings.reasons.result import Reasons
 from workings.steps.working import Working
 from workings.table.schema import Schema
 
@@ -79,7 +82,7 @@ class Forecaster(Model):
         return lagged_table(table, self.target, **{key: getattr(self, key) for key in LAG_RULES})
 
     def fit(self, table: Any) -> Self:
-        """Learn from every row that has a target, and an earlier one."""
+        """Learn from the rows that have a target, and earlier ones."""
         with self.fitting():
             lagged = self._lagged(table)
             member = adapted(fresh(self.estimator, None)).fit(lagged.X, lagged.y)
@@ -99,8 +102,12 @@ class Forecaster(Model):
         return self.features_.schema_
 
     @property
+    def _target_position(self) -> int:
+        return position_of(self.fitted_params_["target"], self.schema_, "target")
+
+    @property
     def target_name_(self) -> str:
-        return self.schema_.name(position_of(self.fitted_params_["target"], self.schema_, "target"))
+        return self.schema_.name(self._target_position)
 
     @property
     def classes_(self) -> Array:
@@ -110,14 +117,25 @@ class Forecaster(Model):
     def _task(self) -> str:
         return "classification" if hasattr(self, "classes_") else "regression"
 
-    def features(self, table: Any) -> Any:
-        """What the estimator is given for each row."""
+    def _completed(self, table: Any, n_beyond: int = 0) -> Any:
         self.require_fitted()
+        return carried_forward(
+            self.features_, self.estimator_, table, self._target_position, n_beyond
+        )
+
+    def _lags_of(self, table: Any) -> Any:
         given = self.features_.own_columns(table, as_frame=True)
         return self.features_.transformed(given, self.features_.history(given))
 
+    def features(self, table: Any) -> Any:
+        """What the estimator is given for each row."""
+        return self._lags_of(self._completed(table))
+
     def predict(self, table: Any) -> Array:
-        """Each row's prediction from the rows before it. Its own target may be missing."""
+        """Each row's prediction from the rows before it. Its own target may be missing.
+
+        Past a series' last target, each forecast stands in for that row's target.
+        """
         features = self.features(table)
         return self.estimator_.predict(features)
 
@@ -128,16 +146,28 @@ class Forecaster(Model):
         features = self.features(table)
         return self.estimator_.predict_proba(features)
 
+    def explain(self, table: Any, *, label: Any = None) -> Reasons:
+        """What each earlier value adds to each row's prediction."""
+        features = self.features(table)
+        return self.estimator_.explain(features, label=label)
+
+    def evaluate(self, table: Any, **options: Any) -> Any:
+        """`workings.evaluate` one step ahead, on splits in time, against no change."""
+        self.check_parameters()
+        X, y, times, previous, *_ = self._lagged(table)
+        return evaluate(self.estimator, X, y, time=times, baseline=previous, **options)
+
     def forecast(self, table: Any) -> Any:
         """A frame with the prediction for the row after the last, for each group."""
         self.require_fitted()
         lags, name = self.features_, self.schema_.name
-        plan, given = lags.plan_, lags.own_columns(table, as_frame=True)
+        plan = lags.plan_
         if unknown := [name(at) for at in plan.known if at != plan.group]:
             raise ValueError(
                 f"The forecast needs the next row's {listed(unknown)}. Add that row to the table "
                 f"with no {self.target_name_!r}, and use predict."
             )
+        given = lags.own_columns(self._completed(table, 1), as_frame=True)
         history = lags.history(given)
         keys = (
             {}
@@ -152,9 +182,10 @@ class Forecaster(Model):
 
     def show_prediction(self, table: Any) -> Working:
         """The calculation for a table's last row."""
-        features = self.features(table)
-        member = self.estimator_.show_prediction(features.tail(1))
-        return _joined(member.title, self.features_.show_prediction(table), member)
+        completed = self._completed(table)
+        member = self.estimator_.show_prediction(self._lags_of(completed).tail(1))
+        carried = Working("", [CARRIED] * (completed is not table), [])
+        return _joined(member.title, self.features_.show_prediction(completed), carried, member)
 
     def saved_members(self) -> Sequence[Model]:
         return self.features_, self.estimator_

@@ -79,6 +79,15 @@ class History:
         """For each row, the one that is `lag` before it, or NO_ROW."""
         return self._by_row(np.where(self._ages >= lag, np.roll(self.order, lag), NO_ROW))
 
+    def steps_past(self, is_known: Array) -> Array:
+        """How far each row is past the last known one of its group. It is 0 if it is not."""
+        places = np.arange(len(self.order))
+        firsts, lasts = places - self._ages, np.full(len(places), NO_ROW)
+        known = np.flatnonzero(is_known[self.order])
+        np.maximum.at(lasts, firsts[known], known)
+        lasts = lasts[firsts]
+        return self._by_row(np.where(lasts == NO_ROW, 0, np.maximum(places - lasts, 0)))
+
     def before_next(self, lag: int) -> Array:
         """The same for the row that would follow each group's last, in the order of those."""
         lasts = self._lasts[self.order[self._lasts].argsort()]

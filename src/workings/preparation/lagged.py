@@ -1,5 +1,6 @@
 """A series as a table to learn from: each row's target, and only what was known before it."""
 
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,12 +8,13 @@ from sklearn.utils import _safe_indexing
 
 from workings.engines.compiling import Array
 from workings.preparation.columns import position_of
+from workings.preparation.history import NO_ROW, History
 from workings.preparation.lags import LagFeatures
 from workings.table.columns import read_column
 
 
 class Lagged(NamedTuple):
-    """Of the rows that have a target, and an earlier one. They are in the order given."""
+    """Of the rows that can be learned from, in the order given."""
 
     X: Any
     y: Any
@@ -22,9 +24,20 @@ class Lagged(NamedTuple):
     features: LagFeatures  # Fitted.
 
 
-def _is_known(column: Any) -> Array:
+def is_known(column: Any) -> Array:
     _, values, labels = read_column(column)
     return values == values if labels is None else values >= 0
+
+
+def _rows_to_learn_from(has_target: Array, history: History, lags: list[int]) -> Array:
+    """Those with a target at every lag, since filled-in lags would bend a line's weights.
+
+    If that would lose most of them, the shortest lag is enough.
+    """
+    has_lags = ((rows != NO_ROW) & has_target[rows] for rows in map(history.earlier, lags))
+    usable = has_target & next(has_lags)
+    complete = reduce(np.logical_and, has_lags, usable)
+    return np.flatnonzero(complete if 2 * complete.sum() >= usable.sum() else usable)
 
 
 def lagged_table(
@@ -45,8 +58,7 @@ def lagged_table(
     given = features.own_columns(table, as_frame=True)
     history = features.history(given)
     y, earlier = given[position], history.earlier(plan.lags[0])
-    has_target = _is_known(y)
-    rows = np.flatnonzero(has_target & (earlier >= 0) & has_target[earlier])
+    rows = _rows_to_learn_from(is_known(y), history, plan.lags)
     if not len(rows):
         raise ValueError(f"No row has both a value of {name!r} and an earlier one to learn from.")
     X = _safe_indexing(features.transformed(given, history), rows)

@@ -11,6 +11,7 @@ from workings.notices import warn
 from workings.preparation.count_working import BITS, GAPS, CountWriter, entropy_formula
 from workings.preparation.filters import MISSING, counts_with_gaps, is_like_identifier
 from workings.preparation.transformer import class_names
+from workings.steps.answers import Amount
 from workings.steps.blocks import Step
 from workings.steps.working import Working
 from workings.table.columns import label_text, read_column
@@ -20,28 +21,34 @@ from workings.table.target import one_column
 from workings.table.training import TrainingData, supervised
 
 _EXPECTED = "An expected count is the level's total times the class's, over all the rows."
+_AS_WEIGHTS = "Give counts or probabilities as weights: entropy(['yes', 'no'], [9, 5])."
+_IN_BINS = "Put them in bins first, with Discretizer."
 
 
-class Measure(float):
-    """A float whose calculation is in `working`."""
-
-    working: Working
-
-
-class ChiSquared(Measure):
+class ChiSquared(Amount):
     """The statistic, with the rest of its test."""
 
     degrees_of_freedom: int
     p_value: float
 
 
-def _read(table: Encoded, labels: Any, sample_weight: Any) -> tuple[TrainingData, Array, list[str]]:
+def _numbers_in(labels: Any) -> Array:
+    _, values, texts = read_column(one_column(labels))
+    return values[values == values] if texts is None else np.empty(0)
+
+
+def _read(
+    table: Encoded, labels: Any, sample_weight: Any, advice: str
+) -> tuple[TrainingData, Array, list[str]]:
+    numbers = np.empty(0) if labels is None else _numbers_in(labels)
+    if len(fractions := numbers[numbers != np.floor(numbers)]):
+        raise ValueError(f"Labels must be classes, not amounts such as {fractions[0]:g}. {advice}")
     data = supervised(table, labels, sample_weight, "classification")
     weights = UNWEIGHTED if data.weights is None else data.weights
     return data, weights, class_names(data)
 
 
-def entropy(labels: Any, sample_weight: Any = None) -> Measure:
+def entropy(labels: Any, sample_weight: Any = None) -> Amount:
     """−Σ p·log₂ p over the labels that are there, in bits. Weights can stand for counts.
 
     Examples
@@ -52,13 +59,15 @@ def entropy(labels: Any, sample_weight: Any = None) -> Measure:
     """
     n_rows = len(labels := one_column(labels))
     blank = Encoded(Schema(1), n_rows, np.zeros((n_rows, 1)))
-    data, weights, classes = _read(blank, labels, sample_weight)
+    data, weights, classes = _read(blank, labels, sample_weight, _AS_WEIGHTS)
+    numbers = _numbers_in(labels)
+    if sample_weight is None and 1 < len(numbers) == len(classes) <= numbers.max():
+        warn(f"Each number counts as a label that occurs once. {_AS_WEIGHTS}")
     totals = class_totals(data.target.values, data.n_classes, weights)
     order = np.argsort(-totals, kind="stable")
-    result = Measure(entropies(totals))
+    result = Amount(entropies(totals))
     formula = entropy_formula("", totals[order], [classes[at] for at in order], result)
-    result.working = Working("Entropy", [BITS], [Step(data.target.name, [formula])])
-    return result
+    return result.with_working(Working("Entropy", [BITS], [Step(data.target.name, [formula])]))
 
 
 def _as_levels(column: Any) -> tuple[str, Encoded, bool]:
@@ -81,7 +90,7 @@ def _as_levels(column: Any) -> tuple[str, Encoded, bool]:
 
 def _writer(column: Any, labels: Any, sample_weight: Any) -> CountWriter:
     name, table, has_numbers = _as_levels(column)
-    data, weights, classes = _read(table, labels, sample_weight)
+    data, weights, classes = _read(table, labels, sample_weight, _IN_BINS)
     levels = (*table.schema[0].levels, MISSING)
     counts = counts_with_gaps(
         data.table.column(0), len(levels), data.target.values, data.n_classes, weights
@@ -90,19 +99,19 @@ def _writer(column: Any, labels: Any, sample_weight: Any) -> CountWriter:
     if has_numbers and is_like_identifier(crossing.sizes[:-1]):
         warn(
             f"Each different number in {name!r} counts as a level, and most have only a row or "
-            "two. Put them in bins first, with Discretizer."
+            f"two. {_IN_BINS}"
         )
     return CountWriter(name, crossing, levels.__getitem__, classes)
 
 
-def _explain(result: Measure, title: str, writer: CountWriter, score: str, *rules: str) -> None:
+def _explain(result: Amount, title: str, writer: CountWriter, score: str, *rules: str) -> None:
     blocks = [writer.class_entropy()] * (BITS in rules) + getattr(writer, score)()
     conventions = [*rules, *[GAPS] * bool(writer.crossing.sizes[-1])]
     steps = [Step("Counts", writer.counts()), Step("Calculation", blocks)]
     result.working = Working(f"{title} of {writer.name}", conventions, steps)
 
 
-def information_gain(column: Any, labels: Any, sample_weight: Any = None) -> Measure:
+def information_gain(column: Any, labels: Any, sample_weight: Any = None) -> Amount:
     """The bits by which knowing the column lowers the entropy of the labels.
 
     Each different value is a level, and so is a gap. Rows with no label are left out.
@@ -115,15 +124,15 @@ def information_gain(column: Any, labels: Any, sample_weight: Any = None) -> Mea
     0.2467
     """
     writer = _writer(column, labels, sample_weight)
-    result = Measure(writer.crossing.gain[0])
+    result = Amount(writer.crossing.gain[0])
     _explain(result, "Information gain", writer, "gain", BITS)
     return result
 
 
-def gain_ratio(column: Any, labels: Any, sample_weight: Any = None) -> Measure:
+def gain_ratio(column: Any, labels: Any, sample_weight: Any = None) -> Amount:
     """`information_gain` over the column's own entropy. It is 0 for a constant column."""
     writer = _writer(column, labels, sample_weight)
-    result = Measure(writer.crossing.gain_ratio[0])
+    result = Amount(writer.crossing.gain_ratio[0])
     _explain(result, "Gain ratio", writer, "gain_ratio", BITS)
     return result
 

@@ -10,6 +10,7 @@ from workings.base.estimator import Estimator
 from workings.base.parameters import Rule, whole
 from workings.engines.compiling import Array
 from workings.preparation.columns import Columns
+from workings.table.naming import input_names
 from workings.table.training import TrainingData
 
 MOST_BINS = 10_000
@@ -43,15 +44,7 @@ class TableTransformer(TransformerMixin, Estimator):
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """`input_features` names the columns of a table that had no names."""
         self.require_fitted()
-        schema = self.schema_
-        names = list(map(schema.name, range(schema.n_columns)))
-        if input_features is not None:
-            if schema.names is not None and list(input_features) != names:
-                raise ValueError("input_features is not equal to feature_names_in_.")
-            if len(input_features) != len(names):
-                raise ValueError(f"input_features should have length equal to {len(names)}.")
-            names = list(input_features)
-        return np.array(self._names_out(names), object)
+        return np.array(self._names_out(input_names(self.schema_, input_features)), object)
 
     def own_columns(self, X: Any, as_frame: bool = False) -> Columns:
         self.require_fitted()

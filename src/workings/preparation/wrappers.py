@@ -13,7 +13,8 @@ from workings.engines.compiling import Array
 from workings.evaluation.estimates import baseline_of, estimate
 from workings.evaluation.trial import Trial
 from workings.notices import counted, report_progress
-from workings.preparation.columns import columns_of
+from workings.table.encoded import Encoded
+from workings.table.subsets import given_columns, only_columns
 from workings.table.training import TrainingData
 
 TIE = 1e-12
@@ -21,6 +22,14 @@ TIE = 1e-12
 
 def simple_model(data: TrainingData) -> Any:
     return workings.NaiveBayes() if data.n_classes else workings.LinearRegression()
+
+
+def _columns_of(table: Encoded, columns: list[int]) -> Encoded:
+    """With the user's own, for another library's model."""
+    part, origin = only_columns(table, columns), table.origin
+    if origin is None:
+        return part
+    return part.with_origin(origin._replace(table=given_columns(origin.table, columns)))
 
 
 class Round(NamedTuple):
@@ -42,7 +51,7 @@ class Judge:
         """With no columns, the baseline's."""
         trial = copy.copy(self.trial)
         if columns:
-            trial.data = replace(trial.data, table=columns_of(trial.data.table, columns))
+            trial.data = replace(trial.data, table=_columns_of(trial.data.table, columns))
         outcomes = trial.run(self.model, False) if columns else baseline_of(trial)[1]
         self._unconverged += [one.unconverged for one in outcomes if one.unconverged]
         return estimate(trial, outcomes).score

@@ -83,5 +83,5 @@ def gather_reasons(
         None if classes is None else classes[asked],
         None if classes is None or found.rivals is None else classes[rivals],
         None if probabilities is None else probabilities[np.arange(n_rows), predictions],
-        Cells.of(X, schema.names),
+        Cells.of(X, schema),
     )

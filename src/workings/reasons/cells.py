@@ -1,7 +1,7 @@
 """The cells of a user's table, in the words that they were given in."""
 
 import copy
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +10,9 @@ from scipy import sparse
 
 from workings.engines.compiling import Array
 from workings.table.columns import label_text, read_column
+from workings.table.encoded import codes_in
 from workings.table.rows import taken
+from workings.table.schema import Schema
 from workings.table.sources import Source, one_row, open_source
 
 _MOST_WRITTEN_DIGITS = 14  # A number with more was worked out, or widened from single precision.
@@ -35,34 +37,50 @@ def _part(source: Source, position: int, rows: Array) -> Any:
     return taken(source.column(position), rows)
 
 
+def _by_column(read: Callable[[int, Array], Any], rows: Array, columns: Array) -> list[Any]:
+    found, order = np.empty(len(rows), object), columns.argsort(kind="stable")
+    distinct, starts = np.unique(columns[order], return_index=True)
+    for column, these in zip(distinct.tolist(), np.split(order, starts[1:]), strict=False):
+        found[these] = read(column, rows[these])
+    return found.tolist()
+
+
 @dataclass(frozen=True)
 class Cells:
     source: Source
+    schema: Schema
     positions: Sequence[int]  # Of each of the model's columns.
     written: Source | None = None  # The same table as text, if it came from a file.
 
     @classmethod
-    def of(cls, X: Any, names: Sequence[str] | None) -> "Cells":
+    def of(cls, X: Any, schema: Schema) -> "Cells":
         """A copy, so that later changes to X do not show."""
         source = copy.deepcopy(open_source(X))
-        if names is None or source.names is None:
-            return cls(source, range(source.shape[1]))
+        if schema.names is None or source.names is None:
+            return cls(source, schema, range(source.shape[1]))
         position_of = {name: position for position, name in enumerate(source.names)}
-        return cls(source, [position_of[name] for name in names])
+        return cls(source, schema, [position_of[name] for name in schema.names])
 
-    def _column_texts(self, position: int, rows: Array) -> list[str | None]:
-        values = _part(self.source, position, rows)
+    def _column_texts(self, column: int, rows: Array) -> list[str | None]:
+        values = _part(self.source, self.positions[column], rows)
         raw = read_column(values)
         gaps = np.isnan(raw.values) if raw.labels is None else raw.values < 0
         if self.written is not None:
-            values = _part(self.written, position, rows)
+            values = _part(self.written, self.positions[column], rows)
         return [None if gap else _text(value) for gap, value in zip(gaps, values, strict=True)]
+
+    def _column_strangers(self, column: int, rows: Array) -> Any:
+        if not self.schema[column].has_levels:
+            return False
+        raw = read_column(_part(self.source, self.positions[column], rows))
+        labels = raw.values.tolist() if raw.labels is None else raw.labels
+        is_new = np.isnan(codes_in(self.schema[column], list(map(label_text, labels))))
+        return is_new if raw.labels is None else np.append(is_new, False)[raw.values]
 
     def texts(self, rows: Array, columns: Array) -> list[str | None]:
         """For each pair of a row and a column, its value, or None for a gap."""
-        texts = np.empty(len(rows), object)
-        order = columns.argsort(kind="stable")
-        distinct, starts = np.unique(columns[order], return_index=True)
-        for column, these in zip(distinct.tolist(), np.split(order, starts[1:]), strict=False):
-            texts[these] = self._column_texts(self.positions[column], rows[these])
-        return texts.tolist()
+        return _by_column(self._column_texts, rows, columns)
+
+    def are_unseen(self, rows: Array, columns: Array) -> list[bool]:
+        """For each such pair, whether the model takes its value for a gap, having never seen it."""
+        return _by_column(self._column_strangers, rows, columns)

@@ -90,9 +90,11 @@ class Reasons(Shown):
                 zip(self.base.tolist(), rests.tolist(), self.totals.tolist(), strict=False)
             )
         ]
-        values, shown = self._cells.texts(rows, columns), largest[is_reason].tolist()
-        for row, column, value, effect in zip(rows, columns, values, shown, strict=True):
-            accounts[row].reasons.append(wording.Reason(self.columns[column], value, effect))
+        cells = self._cells.texts(rows, columns), self._cells.are_unseen(rows, columns)
+        shown = largest[is_reason].tolist()
+        for row, column, effect, value, is_unseen in zip(rows, columns, shown, *cells, strict=True):
+            reason = wording.Reason(self.columns[column], value, effect, is_unseen)
+            accounts[row].reasons.append(reason)
         return accounts
 
     def _summed(self, row: int) -> str:

@@ -29,15 +29,15 @@ class Reason(NamedTuple):
     column: str
     value: str | None
     effect: float
+    is_unseen: bool
 
     @property
     def phrase(self) -> str:
         if self.value is None:
             return f"{self.column} is missing"
         is_long = len(self.value) > _LONGEST_VALUE
-        return (
-            f"{self.column} = {self.value[: _LONGEST_VALUE - 1] + '…' if is_long else self.value}"
-        )
+        value = self.value[: _LONGEST_VALUE - 1] + "…" if is_long else self.value
+        return f"{self.column} = {value}{', unseen in training' * self.is_unseen}"
 
 
 class Account(NamedTuple):

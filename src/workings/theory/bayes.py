@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from workings.bayes.posterior import log_of
-from workings.theory.answers import Answer
+from workings.steps.answers import Answer
 from workings.theory.bayes_working import bayes_working, prediction_step
 from workings.theory.beliefs import read_observations, read_predictions, read_priors
 from workings.theory.updating import Update, leaders

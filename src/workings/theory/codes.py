@@ -8,6 +8,7 @@ from scipy.special import betaln
 
 from workings.base.foreign import Foreign, with_origin
 from workings.base.members import is_ours
+from workings.engines.compiling import Array
 from workings.notices import counted
 from workings.steps.blocks import Formula
 from workings.steps.expressions import PI, Expression, Number, call, chain
@@ -63,13 +64,21 @@ def exception_code(n_errors: int, n_rows: int, n_classes: int, kind: str) -> Cod
     return Code(f"{wrong} {how} {which * bool(n_errors)}".strip(), rows + labels)
 
 
-def residual_code(trained: Trained) -> Code:
-    values, n_rows = trained.target.values, trained.n_rows
+def _resolution(values: Array) -> float:
+    """The smallest gap between two targets."""
     gaps = np.diff(np.unique(values))
     gaps = gaps[gaps > 1e-13 * np.abs(values).max()]  # Any smaller one is only rounding.
-    step = float(gaps.min()) if len(gaps) else 1.0
-    error = float(np.mean((values - trained.predictions) ** 2))
-    spread = Number(error) / Number(step) ** 2 + Number(1) / 12
+    return float(gaps.min()) if len(gaps) else 1.0
+
+
+def _spread(deviations: Array, step: float) -> Expression:
+    """Their mean square in steps, with that of rounding to a step."""
+    return Number(float(np.mean(deviations**2))) / Number(step) ** 2 + Number(1) / 12
+
+
+def residual_code(trained: Trained) -> Code:
+    values, n_rows = trained.target.values, trained.n_rows
+    spread = _spread(values - trained.predictions, step := _resolution(values))
     residuals = Number(n_rows) / 2 * call("log2", Number(2) * PI * call("exp", 1) * spread)
     explanation = (
         "Each residual is sent with a normal code, to the nearest q: the smallest gap between two "
@@ -83,21 +92,44 @@ def _numbers(label: str, count: int, n_rows: int) -> Formula:
     return part(label, _each(count, n_rows) / 2)
 
 
+def _fitted_numbers(label: str, count: int, trained: Trained) -> list[Formula]:
+    """A regressor's span the targets' spread, and must be as fine as its residuals are small.
+
+    Otherwise a model that stored every target would get their digits for nothing.
+    """
+    parts, values = [_numbers(label, count, trained.n_rows)], trained.target.values
+    if trained.target.classes is None:
+        step = _resolution(values)
+        before, after = (
+            _spread(values - guess, step).evaluate()
+            for guess in (values.mean(), trained.predictions)
+        )
+        if before > after:
+            note = "the fit divides the variance by this"
+            parts.append(part("finer digits", _each(count, before / after) / 2, note))
+    return parts
+
+
 def model_code(trained: Trained, X: Any) -> Code | None:
-    learner, n_rows = trained.learner, trained.n_rows
+    learner = trained.learner
     precision = "Each takes ½·log₂(rows) bits, since the rows settle it no more finely."
+    if trained.target.classes is None:
+        precision = "Each takes ½·log₂(rows) bits, and more digits the closer the fit is."
     if hasattr(learner, "tree_") and hasattr(learner, "get_n_leaves"):
         return _tree_code(trained, X)
     if hasattr(learner, "coefs_"):
         count = sum(array.size for array in (*learner.coefs_, *learner.intercepts_))
         explanation = f"The network has {count:,} weights and biases. {precision}"
-        return Code(explanation, [_numbers("weights", count, n_rows)])
+        return Code(explanation, _fitted_numbers("weights", count, trained))
     if (weights := linear_weights(learner)) is None:
         return None
     count = int(np.count_nonzero(weights))
     explanation = f"The model has {counted(len(weights), 'weight')}, counting any bias. {precision}"
-    parts = [_numbers("weights", len(weights), n_rows)]
-    sparse = [*_subset("are not 0", count, len(weights)), _numbers("weights", count, n_rows)]
+    parts = _fitted_numbers("weights", len(weights), trained)
+    sparse = [
+        *_subset("are not 0", count, len(weights)),
+        *_fitted_numbers("weights", count, trained),
+    ]
     codes = Code(explanation, parts), Code(f"{explanation} Those that are 0 are left out.", sparse)
     return min(codes, key=lambda code: code.bits)
 
@@ -143,7 +175,7 @@ def _tree_code(trained: Trained, X: Any) -> Code:
             is_long = len(terms) > _MOST_TERMS_SHOWN
             parts.append(part(label, Number(total.evaluate()) if is_long else total, note))
     if classes is None:
-        parts.append(_numbers("leaves' means", n_leaves, trained.n_rows))
+        parts += _fitted_numbers("leaves' means", n_leaves, trained)
     else:
         parts.append(part("leaves' classes", _each(n_leaves, len(classes))))
     size = f"{counted(n_splits, 'split')} and {counted(n_leaves, 'leaf', 'leaves')}"

@@ -8,7 +8,7 @@ from decimal import Decimal
 from functools import total_ordering
 from typing import Any
 
-from workings.theory.answers import Answer
+from workings.steps.answers import Answer
 
 LARGEST_FLOAT = 10**300  # Up to here, a number can go into a formula.
 _MOST_DIGITS_PRINTED = 40

@@ -4,11 +4,11 @@ import numbers
 from typing import Any
 
 from workings.base.parameters import NONE, NOT_NEGATIVE, one_of, whole
+from workings.steps.answers import Amount
 from workings.steps.blocks import Block, Formula, Step, Text
 from workings.steps.expressions import Number, call, chain
 from workings.steps.figures import Axis, Bars, Figure
 from workings.steps.working import Working
-from workings.theory.answers import Amount
 from workings.theory.arguments import refuse_unused
 from workings.theory.codes import Code, exception_code, model_code, part, residual_code
 from workings.theory.trained import train

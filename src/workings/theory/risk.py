@@ -8,11 +8,11 @@ import numpy as np
 import polars as pl
 
 from workings.base.members import task_of, unwrapped
+from workings.steps.answers import Answer
 from workings.steps.blocks import Block, Cell, Formula, Step, Table, Text, largest, left_out
 from workings.steps.expressions import Number, Ratio
 from workings.steps.figures import Axis, Bars, Figure
 from workings.steps.working import Working
-from workings.theory.answers import Answer
 from workings.theory.arguments import CHANCE, PROBABILITY, by_name, is_list, refuse_unused
 from workings.theory.trained import known_dimension, train
 from workings.theory.vc import DECIMALS, DIMENSION, ROWS, Bound, conventions

@@ -12,12 +12,12 @@ from workings.base.foreign import with_origin
 from workings.base.members import CLASSIFIER, fitted, predictions_of
 from workings.engines.compiling import Array
 from workings.notices import WorkingsWarning, counted, suggestion
+from workings.steps.answers import Answer
 from workings.steps.blocks import Block, Table, Text, left_out
 from workings.steps.working import Working
 from workings.table.encoded import Encoded
 from workings.table.encoding import learn_table
 from workings.table.training import supervised
-from workings.theory.answers import Answer
 from workings.theory.arguments import is_flat
 from workings.theory.families import (
     Failure,

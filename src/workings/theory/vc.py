@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from workings.base.parameters import number
+from workings.steps.answers import Amount
 from workings.steps.blocks import Block, Formula, Step, Text
 from workings.steps.expressions import Number, call
 from workings.steps.figures import Axis, Figure, Guide, Line, Points
 from workings.steps.working import Working
-from workings.theory.answers import Amount
 from workings.theory.arguments import CHANCE, PROBABILITY
 
 DECIMALS = 5
