@@ -173,8 +173,7 @@ def test_trees_are_not_given_an_identifier(cls):
     a, b = np.random.default_rng(0).normal(size=(2, 60))
     X = pl.DataFrame({"name": [f"c{row}" for row in range(60)], "a": a, "b": b})
     y, model = (a + b > 0) * 1, cls(n_estimators=5, random_state=0)
-    with pytest.warns(wk.WorkingsWarning, match="Left out 'name'"):
-        str(model.show_fit(X, y))
+    model.show_fit(X, y)
     reasons = model.explain(X)
     assert not reasons.effects[:, 0].any()
     plain = X.drop("name")

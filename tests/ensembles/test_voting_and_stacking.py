@@ -208,3 +208,14 @@ def test_a_file_whose_members_do_not_match_it_is_refused(cls, change, tmp_path):
             new.writestr(name, json.dumps(header) if name == "model.json" else old.read(name))
     with pytest.raises(ValueError, match="not a valid model file"):
         wk.load(path)
+
+
+def test_copied_rows_win_no_trust_for_a_member_that_recalls_them():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(100, 3))
+    y = np.append(np.nan, X[1:, 0] + random.normal(size=99))
+    members = [("line", wk.LinearRegression()), ("tree", wk.DecisionTreeRegressor())]
+    model = wk.StackingRegressor(members)
+    assert "copied" in str(model.show_fit(np.tile(X, (3, 1)), np.tile(y, 3)))
+    of_line, of_tree = model.final_estimator_.coef_
+    assert of_tree < 0.3 < 0.7 < of_line

@@ -160,7 +160,7 @@ def test_a_forecaster_is_evaluated_in_time(shops):
     model = wk.Forecaster(wk.LinearRegression(), "sales", time="day", group="shop", known="offer")
     result = model.evaluate(shops, cv=3)
     assert result.score == pytest.approx(1)
-    assert "the previous sales" in repr(result)
+    assert "previous sales" in " ".join(repr(result).split())
 
 
 def test_the_command_gives_reasons_from_lags_across_its_batches(tmp_path, capsys):

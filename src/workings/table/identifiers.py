@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 
 from workings.engines.compiling import Array
-from workings.notices import listed, warn
 from workings.table.schema import Kind
 from workings.table.training import TrainingData
 
@@ -31,7 +30,6 @@ def without_identifiers(data: TrainingData, sizes: Array | None) -> TrainingData
     ]
     if not found:
         return data
-    warn(f"Left out {listed(list(map(schema.name, found)))}, whose labels hardly ever repeat.")
     columns = list(map(table.column, range(schema.n_columns)))
     for at in found:
         columns[at] = np.full(table.n_rows, np.nan, np.float32)
