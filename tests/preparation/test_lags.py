@@ -171,3 +171,9 @@ def test_the_command_gives_reasons_from_lags_across_its_batches(tmp_path, capsys
         run(["predict", str(model), str(file), "--why"])
     reasons = pl.read_csv(capsys.readouterr().out.encode())["reason_1"]
     assert reasons[512] == "sales_lag1 = 511 (+212)"
+
+
+def test_rows_with_a_short_history_are_used_only_if_they_are_most():
+    days = {"sales": [1, 2, 3, 4, 5, 6, None, 8]}
+    assert lagged_table(days, "sales", 2).rows.tolist() == [2, 3, 4, 5]
+    assert lagged_table(days, "sales", 5).rows.tolist() == [1, 2, 3, 4, 5]
