@@ -12,6 +12,7 @@ from sklearn.pipeline import make_pipeline
 from support import check_formulas, mixed_table, regression_table, three_classes
 
 import workings as wk
+from workings.cli.main import run
 
 FILTERS = "adjusted_gain", "information_gain", "gain_ratio", "pmi", "chi_squared", "correlation"
 WEATHER = {
@@ -161,3 +162,10 @@ def test_counts_and_amounts_are_not_quietly_taken_for_labels():
         wk.entropy([0.5, 0.25, 0.25])
     with pytest.raises(ValueError, match="Put them in bins"):
         wk.information_gain(["a", "b"], [0.5, 1.5])
+
+
+@pytest.mark.parametrize("method", ["select", "discretize --set strategy=mdl"])
+def test_the_command_asks_for_a_target(method, capsys):
+    with pytest.raises(SystemExit):
+        run(["steps", *method.split(), "sample:weather"])
+    assert "needs --target" in capsys.readouterr().err

@@ -165,3 +165,12 @@ def test_a_tie_goes_to_the_first_class_despite_rounding(model):
     model.set_params(class_weight="balanced").fit([[0]] * 7, list("abbbbbb"))
     assert (model.predict([[0]])[0], model.predict_proba([[0]]).argmax()) == ("a", 0)
     assert "first of the tied classes" in str(model.show_prediction([0]))
+
+
+@pytest.mark.parametrize("cls", [wk.DecisionTreeRegressor, wk.RandomForestRegressor])
+def test_a_column_that_only_names_the_rows_is_not_split_on(cls):
+    X, y = mixed_table(300)
+    named = X.with_columns(name=pl.int_range(300).cast(pl.String))
+    model = cls(random_state=0).fit(named, y)
+    assert model.feature_importances_[-1] == 0
+    assert "name" in str(model.show_fit(named, y))

@@ -142,8 +142,7 @@ class CollectiveOutliers(Detector, FeatureModel):
         A window is the rows from `start`, counted from 0, up to but not including `stop`.
         """
         self.require_fitted()
-        if not whole(1).accepts(n):
-            raise ValueError(f"n must be a whole number from 1 up, not {n!r}.")
+        whole(1).check("n", n)
         windows, scores = self.windows_, self.window_scores_
         if X is not None:
             windows, scores = self.scored_windows(self._encode(X))

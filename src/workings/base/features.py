@@ -54,8 +54,9 @@ class FeatureModel(Estimator):
             **options,
         )
         if pooled := [schema.name(g.column) for g in self.design_.indicators if g.n_pooled]:
+            name = type(getattr(self, "foreign", self)).__name__
             warn(
-                f"{type(self).__name__} tells apart at most {self._most_levels} levels of a "
+                f"{name} tells apart at most {self._most_levels} levels of a "
                 f"column, so the rarest of {listed(pooled)} count as one."
             )
         return self.design_

@@ -67,6 +67,8 @@ def steps(
     reading: dict[str, Any],
 ) -> None:
     """Print the calculation behind a fit, and behind one prediction."""
+    from sklearn.utils import get_tags
+
     from workings.cli import inputs
     from workings.comparison.catalogue import build_method, find_method
     from workings.steps.working import Working
@@ -90,6 +92,8 @@ def steps(
     )
     model = build_method(method, None if found.sees_target else lesson.task)
     model = inputs.configured(model, settings, seed)
+    if target is None and get_tags(model).target_tags.required:
+        raise ValueError(f"{method} needs --target{' with these settings' * bool(settings)}.")
     parts = [model.show_fit(lesson.X, lesson.y, lesson.weights)]
     if row is not None:
         parts.append(

@@ -139,8 +139,7 @@ class MixtureModel(DensityMixin, Grouping, FeatureModel):
     def sample(self, n_samples: int = 1) -> tuple[Any, Array]:
         """Random rows, and their components. With nominal columns, the rows are a polars frame."""
         self.require_fitted()
-        if not whole(1).accepts(n_samples):
-            raise ValueError(f"n_samples must be a whole number from 1 up, not {n_samples!r}.")
+        whole(1).check("n_samples", n_samples)
         mixture, schema, random = self._mixture, self.schema_, check_random_state(self.random_state)
         counts, parts = random.multinomial(n_samples, mixture.weights / mixture.weights.sum()), []
         for mean, covariance, count in zip(mixture.means, mixture.covariances, counts, strict=True):

@@ -51,6 +51,14 @@ class Confusion(NamedTuple):
         wholes = {"precision": self.called, "recall": self.actual}
         return rate(self.hits, wholes[name] if name in wholes else (self.called + self.actual) / 2)
 
+    def named(self, name: str, positive: int | None) -> float:
+        """Any metric that needs only these counts."""
+        if name in ("accuracy", "kappa"):
+            return getattr(self, name)
+        if name in RATES:
+            return float(self.by_class(name)[positive])
+        return self.averaged(*("recall_macro" if name == "balanced_accuracy" else name).split("_"))
+
     def averaged(self, name: str, average: str) -> float:
         """Over the classes for which the rate is defined."""
         if average == "micro":  # Each error is one false positive and one false negative.

@@ -9,19 +9,11 @@ from collections.abc import Callable
 import numpy as np
 
 from workings.engines.compiling import Array
-from workings.evaluation.confusion import RATES, Confusion, rate
+from workings.evaluation.confusion import Confusion, rate
 from workings.evaluation.metrics import OF_RANKING, AmountMetrics, ClassMetrics, Metrics
 from workings.evaluation.ranking import Sweep
 
 _NUDGE = 1e-6
-
-
-def _from_counts(counts: Confusion, name: str, positive: int | None) -> float:
-    if name == "kappa":
-        return counts.kappa
-    if name in RATES:
-        return float(counts.by_class(name)[positive])
-    return counts.averaged(*("recall_macro" if name == "balanced_accuracy" else name).split("_"))
 
 
 def _slopes_of_rates(metrics: ClassMetrics, name: str) -> Array:
@@ -31,7 +23,7 @@ def _slopes_of_rates(metrics: ClassMetrics, name: str) -> Array:
     for place in zip(*counts.nonzero(), strict=True):
         nudged = counts.copy()
         nudged[place] *= 1 + _NUDGE
-        change = _from_counts(Confusion(*nudged), name, metrics.positive) - value
+        change = Confusion(*nudged).named(name, metrics.positive) - value
         slopes[place] = change / (counts[place] * _NUDGE)
     (of_hits, of_actual, of_called), truth, called = slopes, metrics.truth, metrics.predictions
     return of_hits[truth] * (truth == called) + of_actual[truth] + of_called[called]

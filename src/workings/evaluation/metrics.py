@@ -192,16 +192,11 @@ class ClassMetrics(Metrics):
         return given.clip(_LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY)
 
     def __getitem__(self, name: str) -> float:
-        if self._checked(name) in ("accuracy", "kappa"):
-            return getattr(self.confusion, name)
-        if name in OF_RANKING:
+        if self._checked(name) in OF_RANKING:
             return defined_mean(np.array([getattr(one, name) for one in self.sweeps.values()]))
         if name == "log_loss":
             return self._mean(-np.log(self.probabilities_of_truth))
-        if name in RATES:
-            return float(self.confusion.by_class(name)[self.positive])
-        name = "recall_macro" if name == "balanced_accuracy" else name
-        return self.confusion.averaged(*name.split("_"))
+        return self.confusion.named(name, self.positive)
 
     def by_row(self, name: str) -> Array | None:
         if self._checked(name) == "log_loss":

@@ -11,7 +11,7 @@ import numpy as np
 
 from workings.engines.compiling import Array
 from workings.notices import listed
-from workings.reasons.references import _slot_shares
+from workings.reasons.references import slot_shares
 from workings.table.design import Design
 from workings.table.encoded import codes_in
 from workings.table.indicators import NO_FEATURE, Indicators
@@ -103,9 +103,9 @@ class Match:
         means[own], deviations[own] = self.source.means[theirs], self.source.deviations[theirs]
         groups = {group.column: group for group in learned.indicators}
         for at, (group, _, slots) in self._groups().items():
-            shares = np.append(_slot_shares(group), 0)[slots]
+            shares = np.append(slot_shares(group), 0)[slots]
             if at in groups:
-                shares = np.where(shares > 0, shares, _slot_shares(groups[at]))
+                shares = np.where(shares > 0, shares, slot_shares(groups[at]))
             values = np.append(np.arange(len(slots) - 1), np.nan)
             groups[at] = Indicators.learn(self.schema, at, values, shares, False, most_levels)
         indicators = tuple(groups[at] for at in sorted(groups))

@@ -60,7 +60,7 @@ def _made_up(means: Array, shares: Mapping[int, tuple[Array, Array]]) -> Array:
     return cells
 
 
-def _slot_shares(group: Indicators) -> Array:
+def slot_shares(group: Indicators) -> Array:
     """Pooled levels split their feature's share. What is left is the first slot's."""
     sharers = np.bincount(group.feature_of + 1, minlength=len(group.shares) + 1)[1:]
     shares = np.append(group.shares / np.maximum(sharers, 1), 0)[group.feature_of]
@@ -75,7 +75,7 @@ def of_design(design: Design) -> References:
     shares = {}
     for group in design.indicators:
         values = np.arange(len(group.feature_of) - 1) if group.is_nominal else means[[group.column]]
-        shares[group.column] = values, _slot_shares(group)
+        shares[group.column] = values, slot_shares(group)
     return References(_made_up(means, shares), _TYPICAL)
 
 

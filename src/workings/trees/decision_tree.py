@@ -18,6 +18,7 @@ from workings.engines.trees.validation import check_trees
 from workings.reasons.contributions import Contributions, Question
 from workings.steps.working import Working
 from workings.table.encoded import Encoded
+from workings.table.identifiers import without_identifiers
 from workings.table.schema import Kind
 from workings.table.training import TrainingData
 from workings.trees.contributions import of_trees
@@ -25,7 +26,7 @@ from workings.trees.fit_working import fit_working
 from workings.trees.fitting import TreeFit, fit_tree
 from workings.trees.path_working import path_working
 from workings.trees.printing import Wording
-from workings.trees.settings import CLASS_WEIGHT, CRITERIA, GROWTH_RULES, columns_tried
+from workings.trees.settings import CLASS_WEIGHT, CRITERIA, GROWTH_RULES, columns_tried, row_sizes
 from workings.trees.structure import Tree
 
 _TREE_RULES = GROWTH_RULES | {
@@ -48,6 +49,8 @@ class BaseTree(Estimator):
     tree_: Tree
 
     def _learn(self, data: TrainingData) -> TreeFit:
+        if getattr(self, "nominal_split", "") == "subset":  # ID3's textbook weakness is kept.
+            data = without_identifiers(data, row_sizes(data.weights))
         fit = fit_tree(self, data)
         self.adopt(fit.tree.arrays)
         return fit

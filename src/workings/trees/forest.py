@@ -23,6 +23,7 @@ from workings.notices import counted, warn
 from workings.reasons.contributions import Contributions, Question
 from workings.steps.working import Working
 from workings.table.encoded import Encoded
+from workings.table.identifiers import without_identifiers
 from workings.table.schema import Kind
 from workings.table.training import TrainingData
 from workings.trees import forest_working
@@ -96,6 +97,7 @@ class BaseForest(Estimator):
             raise ValueError("oob_score and max_samples need bootstrap=True.")
 
     def _learn(self, data: TrainingData) -> Lottery | None:
+        data = without_identifiers(data, row_sizes(data.weights))
         per_sample = self.class_weight == "balanced_subsample"
         class_weight = (None if self.bootstrap else "balanced") if per_sample else self.class_weight
         masses = row_masses(data, class_weight)

@@ -10,7 +10,7 @@ from workings.engines.lanes import WIDTH
 from workings.engines.threads import parallel_map, spans, stop_if_cancelled
 from workings.engines.trees.nodes import LEAF, Trees
 from workings.engines.trees.shapley_walk import LEVEL, Rows, Walk, add_trees
-from workings.engines.trees.traversal import _with_a_route
+from workings.engines.trees.traversal import with_a_route
 
 _VISITS_PER_CALL = 1 << 19  # Nodes times groups of rows, between looks at Ctrl-C.
 
@@ -65,7 +65,7 @@ def shapley_values(
     row of the block. A split's output matters only if a row stops there. A leaf's `value` must be
     the weight of its training rows.
     """
-    trees, (n_rows, n_columns) = _with_a_route(trees.read_only()), block.shape
+    trees, (n_rows, n_columns) = with_a_route(trees.read_only()), block.shape
     n_nodes = len(trees.nodes)
     outputs = frozen(outputs.reshape(n_nodes, -1), np.float64)
     weights, heights = np.zeros(n_nodes), np.zeros(n_nodes, np.int32)

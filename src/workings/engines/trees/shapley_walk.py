@@ -29,7 +29,7 @@ from workings.engines.lanes import (
 )
 from workings.engines.references import by_reference
 from workings.engines.trees.nodes import LEAF, SPREAD, STOP, THRESHOLD, Trees
-from workings.engines.trees.traversal import _branch
+from workings.engines.trees.traversal import branch_taken
 
 _LEAST_SHARE = 1e-100  # In place of 0, for a branch that no training row took, so that f > 0.
 
@@ -93,7 +93,7 @@ def _open(walk: Walk, rows: Rows, depth: int) -> None:
     else:
         for row in range(WIDTH):
             value = rows.cells[unsigned(node.column), row]
-            walk.branches[unsigned(depth), row] = _branch(node, walk.trees, value)
+            walk.branches[unsigned(depth), row] = branch_taken(node, walk.trees, value)
     branches = load(walk.branches, depth * WIDTH, like)
     level.spread, level.next = _equal(branches, SPREAD), 0 - (_equal(branches, STOP) != 0)
 

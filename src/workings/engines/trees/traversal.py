@@ -36,7 +36,7 @@ def _listed_branch(node: Record, listed: Array, level: float) -> int:
 
 
 @inline
-def _branch(node: Record, trees: Trees, value: float) -> int:
+def branch_taken(node: Record, trees: Trees, value: float) -> int:
     """The branch that a value takes at a split, or STOP, or SPREAD."""
     branch, known = (value > node.value) + 0, value == value
     if node.kind == LISTED:
@@ -52,7 +52,7 @@ def _branch(node: Record, trees: Trees, value: float) -> int:
 def _find_branches(bundle: Trees, splits: Array, values: Array, branches: Array) -> None:
     trees = by_reference(bundle)
     for position in range(len(splits)):
-        branches[position] = _branch(trees.nodes[splits[position]], trees, values[position])
+        branches[position] = branch_taken(trees.nodes[splits[position]], trees, values[position])
 
 
 @inline
@@ -71,7 +71,7 @@ def _descend(walk: _Walk, root: int, has_levels: bool) -> None:
                 value = walk.block[row, unsigned(node.column)]
                 following = node.child + (value > node.value)
                 if has_levels or value != value:
-                    branch = _branch(node, walk.trees, value)
+                    branch = branch_taken(node, walk.trees, value)
                     following = select(branch < 0, 0, node.child + branch)
                 prefetch(nodes, following)
                 walk.ends[row], at[lane] = at[lane], following
@@ -102,7 +102,7 @@ def _walk_trees(bundle: _Walk, has_levels: bool, as_shares: bool, totals: Array)
             add_leaf(walk.trees.nodes[walk.ends[row]], walk.trees.tallies, as_shares, totals, row)
 
 
-def _with_a_route(trees: Trees) -> Trees:
+def with_a_route(trees: Trees) -> Trees:
     """Threshold nodes read route 0 and discard it, so it has to exist."""
     return trees if len(trees.routes) else trees._replace(routes=_ONE_ROUTE)
 
@@ -110,7 +110,7 @@ def _with_a_route(trees: Trees) -> Trees:
 def branches_taken(tree: Trees, splits: Array, values: Array) -> Array:
     """The branch, STOP or SPREAD for each value at the split beside it."""
     branches = np.empty(len(splits), np.int64)
-    _find_branches(_with_a_route(tree.read_only()), frozen(splits), frozen(values), branches)
+    _find_branches(with_a_route(tree.read_only()), frozen(splits), frozen(values), branches)
     return branches
 
 
@@ -123,7 +123,7 @@ def add_leaves(
     """
     chosen = np.arange(len(block), dtype=np.uint32) if rows is None else rows.astype(np.uint32)
     moving, at, ends = np.empty((3, len(block)), np.uint32)
-    walk = _Walk(_with_a_route(trees), frozen(block), chosen, moving, at, ends)
+    walk = _Walk(with_a_route(trees), frozen(block), chosen, moving, at, ends)
     _walk_trees(walk, len(trees.routes) + len(trees.listed) > 0, as_shares, totals)
     return ends
 
