@@ -133,3 +133,11 @@ def test_mistakes_get_one_line(hmm, line, message):
 def test_a_mistyped_file_is_explained(hmm, old, new, message):
     Path("days.toml").write_text(TYPED.replace(old, new, 1))
     assert message in hmm("score days.toml", status=1)
+
+
+def test_dates_out_of_order_are_reported(hmm, capsys):
+    Path("dated.csv").write_text("id,day,sky\n1,2024-01-02,a\n1,2024-01-03,b\n2,2024-01-01,a\n")
+    for options, is_reported in ("", True), ("--sequence id", False):
+        with pytest.raises(SystemExit, match="0"):
+            run(shlex.split(f"hmm fit dated.csv --symbol sky -k 1 {options}"))
+        assert ("'day' goes back in time at 1 row" in capsys.readouterr().err) == is_reported

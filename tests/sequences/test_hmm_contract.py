@@ -256,3 +256,10 @@ if __name__ == "__main__":
                 "outputs": new.predict_proba(table).tolist(),
             }
             path.with_suffix(".json").write_text(json.dumps(record) + "\n")
+
+
+def test_named_symbols_are_not_lost_as_positions_or_letters():
+    model = wk.CategoricalHMM.from_probabilities([1], [[1]], [[0.7, 0.3]], symbols=["sun", "rain"])
+    assert model.score("sun") == pytest.approx(np.log(0.7))
+    with pytest.raises(ValueError, match=r"pass model.symbols_\[X\]"):
+        model.decode(np.array([[0], [1]]))

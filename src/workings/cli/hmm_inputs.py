@@ -14,7 +14,7 @@ from workings.cli.terminal import held_notices, notice
 from workings.engines.compiling import Array
 from workings.files.options import Habits, Options
 from workings.files.table_types import Reading
-from workings.notices import counted, listed
+from workings.notices import counted, listed, warn
 from workings.sequences.categorical import CategoricalHMM
 from workings.sequences.gaussian import GaussianHMM
 from workings.sequences.toml_file import read_toml
@@ -156,6 +156,22 @@ def _grouped(data: Data, ids: pl.Series) -> Data:
     return replace(data, X=data.X[order], states=states, order=order)
 
 
+def _note_disorder(table: pl.DataFrame, data: Data) -> None:
+    """A table may have several times, such as ordered and delivered. One in order is enough."""
+    falls = {}
+    for column in table.select(pl.selectors.date() | pl.selectors.datetime()):
+        times = column.to_numpy() if data.order is None else column.to_numpy()[data.order]
+        is_earlier = times[1:] < times[:-1]
+        is_earlier[data.bounds[1:-1] - 1] = False
+        falls[column.name] = int(is_earlier.sum())
+    if falls and all(falls.values()):
+        name = min(falls, key=falls.__getitem__)
+        warn(
+            f"{name!r} goes back in time at {counted(falls[name], 'row')}, but rows are taken in "
+            "the order that they come. Sort the table, or name a --sequence column."
+        )
+
+
 def _file_sequences(file: str, columns: Columns, options: Options, model: Any) -> Data:
     named = [name for text in columns.values or () for name in inputs.split_list(text)]
     columns = columns._replace(values=named)
@@ -179,6 +195,7 @@ def _file_sequences(file: str, columns: Columns, options: Options, model: Any) -
     data = Data(X, pl.Series("sequence", [1]), np.array([table.height]), states, found)
     if sequence is not None:
         data = _grouped(data, table[inputs.column_named(sequence, names, "--sequence")])
+    _note_disorder(table, data)
     notice(f"Read {counted(table.height, 'row')}, in {counted(len(data.ids), 'sequence')}.")
     return data
 

@@ -142,6 +142,8 @@ class CategoricalHMM(HiddenMarkovModel):
         return Symbols(written.distributions(self.emissionprob_, "emissionprob_", shape, names))
 
     def _read(self, X: Any, lengths: Any) -> Observed:
+        if isinstance(X, str) and X in (known := self._symbols.column.code_of):
+            X = X if known.keys() >= set(X) else [X]  # One symbol, and not its letters.
         column, sizes, parts = label_column(X, lengths, self.symbol_name_)
         unseen = self._unseen
         if unseen is not None:  # A prior, or the user, may have given some of them a chance.

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from workings.engines.compiling import Array, frozen
+from workings.files.rows import looks_like
 from workings.notices import listed, warn
 from workings.table.columns import RawColumn, label_text, read_column, used_codes
 from workings.table.encoded import codes_in
@@ -112,6 +113,12 @@ class Alphabet:
         if np.isnan(np.fmax.reduce(values)):
             return frozen(np.full(len(values), missing))
         labels, codes = sorted_labels(raw, "symbols")
+        are_names = all(looks_like(text) == "text" for text in self.column.code_of)
+        if are_names and labels.min() >= 0 and labels.max() < missing:
+            raise ValueError(
+                f"The symbols are named {listed(self.labels.tolist())}, but X holds numbers. "
+                "If those are positions, pass model.symbols_[X]."
+            )
         return self._look_up(labels.tolist(), codes, unseen)
 
     def _look_up(self, labels: Sequence[Any], values: Array, unseen: Array | None) -> Array:

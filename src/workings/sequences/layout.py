@@ -14,6 +14,8 @@ from workings.notices import listed
 from workings.table.columns import is_instance
 from workings.table.sources import open_source
 
+_STATES_HINT = "To learn from known states, use fit(X, states=...)."
+
 
 class Observed(NamedTuple):
     sequences: Sequences
@@ -32,7 +34,9 @@ class Parts(NamedTuple):
 
     def observed(self, values: Array, sizes: list[int], lengths: Any) -> Observed:
         if self.is_nested and lengths is not None:
-            raise ValueError("X is a list of sequences already, so leave out `lengths`.")
+            raise ValueError(
+                f"X is a list of sequences already, so leave out `lengths`. {_STATES_HINT}"
+            )
         if len(sizes) == 1 and (lengths is None or _is_only(lengths, len(values))):
             return Observed(Sequences.single(values), self.is_nested)
         bounds = _bounds(sizes if lengths is None else lengths, len(values))
@@ -50,11 +54,10 @@ def _bounds(lengths: Any, n_rows: int) -> Array:
         sizes = np.array(np.nan)
     if sizes.ndim != 1 or (sizes != np.floor(sizes)).any() or len(sizes) == 0:
         raise ValueError(
-            "`lengths` must be a list of whole numbers, one for each sequence. "
-            "To learn from known states, use fit(X, states=...)."
+            f"`lengths` must be a list of whole numbers, one for each sequence. {_STATES_HINT}"
         )
     if sizes.min() < 1 or sizes.sum() != n_rows:
-        hint = " To learn from known states, use fit(X, states=...)." * (len(sizes) == n_rows)
+        hint = f" {_STATES_HINT}" * (len(sizes) == n_rows)
         raise ValueError(
             f"`lengths` must each be at least 1 and add up to the {n_rows:,} rows of X, but the "
             f"least is {sizes.min():g} and they add up to {sizes.sum():,.0f}.{hint}"
