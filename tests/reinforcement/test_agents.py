@@ -39,14 +39,20 @@ def test_on_the_cliff_q_learning_is_shortest_and_sarsa_earns_more_while_learning
     assert formula(bold.show_prediction((3, 0)), "V((3, 0))").result.value == pytest.approx(-13)
 
 
-@pytest.mark.parametrize("name", ["cliff", "maze", "corners", "frozen-lake", "four-by-three"])
-def test_q_learning_reaches_value_iterations_policy(name):
+@pytest.mark.parametrize(
+    ("name", "seed"),
+    [(name, 0) for name in ("cliff", "maze", "corners", "frozen-lake")]
+    + [("four-by-three", seed) for seed in range(4)],
+)
+def test_q_learning_reaches_value_iterations_policy(name, seed):
     world = wk.MDP.named(name)
-    # Slips are all that visit some cells, so those need more than the usual exploring.
-    given = {"epsilon": 1, "n_episodes": 100_000, "learning_rate": (0.1, 0.01, 0.001)}
-    agent = wk.QLearning(random_state=0, **given if name == "four-by-three" else {}).fit(world)
+    agent = wk.QLearning(random_state=seed).fit(world)
     values = wk.policy_evaluation(world, agent).values_
     np.testing.assert_allclose(values, wk.value_iteration(world).values_, atol=1e-8)
+
+
+def test_a_run_is_not_made_long_where_random_episodes_are():
+    assert len(wk.QLearning(random_state=0).fit(wk.MDP.named("cliff", slip=0.1)).returns_) == 10_000
 
 
 def test_expected_sarsa_learns_the_values_of_its_own_exploring():

@@ -64,7 +64,7 @@ def rl(
     runs: Annotated[
         int | None,
         typer.Option(
-            min=1, metavar="N", help="Runs to average in a comparison: 10 in a small model, or 1."
+            min=1, metavar="N", help="Runs to average in a comparison: 10 if short, or 1."
         ),
     ] = None,
     steps: Annotated[

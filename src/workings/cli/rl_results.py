@@ -17,7 +17,7 @@ from workings.steps.expressions import Number
 from workings.steps.working import Working
 
 _RIVALS = {"sarsa": "on-policy", "q-learning": "off-policy"}
-_USUAL_RUNS, _MOST_STATES_FOR_RUNS = 10, 200
+_USUAL_RUNS, _MOST_STATES_FOR_RUNS, _MOST_EPISODES_FOR_RUNS = 10, 200, 50_000
 _PLAYED, _CURVE_POINTS = 1000, 100
 
 
@@ -94,12 +94,13 @@ def compared(request: Request, n_runs: int | None) -> Result:
     setting = request.setting
     if request.shows_steps:
         raise ValueError("--steps needs a --method, such as value-iteration or q-learning.")
+    plans = [] if setting.model is None else [value_iteration(setting.model)]
+    agents = {method: run(request, method)[0] for method in reversed(_RIVALS)}
     if n_runs is None:
         is_quick = setting.world is setting.model
         is_quick = is_quick and len(setting.world.states) <= _MOST_STATES_FOR_RUNS
-        n_runs = _USUAL_RUNS if is_quick else 1
-    plans = [] if setting.model is None else [value_iteration(setting.model)]
-    agents = {method: run(request, method)[0] for method in reversed(_RIVALS)}
+        is_short = len(agents["sarsa"].returns_) <= _MOST_EPISODES_FOR_RUNS
+        n_runs = _USUAL_RUNS if is_quick and is_short else 1
     returns = {
         f"{agents[method].title} ({kind})": _mean_returns(agents[method], request, method, n_runs)
         for method, kind in _RIVALS.items()

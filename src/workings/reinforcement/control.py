@@ -59,7 +59,8 @@ class QLearning(Controller):
     Parameters
     ----------
     n_episodes : int, optional
-        By default 10,000, or 5 for each pair of a state and an action if that is more.
+        By default 10,000, or 5 for each pair of a state and an action if that is more. With
+        the other defaults, a small MDP whose outcomes are a matter of chance gets 200,000.
     learning_rate : float, list of float, "1/n" or "auto", default="auto"
         α. A list is a schedule: its values are spread evenly over the episodes, and joined by
         straight lines. "1/n" averages each pair's targets. "auto" falls as it learns, and on a

@@ -9,7 +9,7 @@ import numpy as np
 from workings.base.parameters import FINITE
 from workings.engines.compiling import Array
 from workings.notices import listed
-from workings.reinforcement.mdp import MDP, PROPORTION, require
+from workings.reinforcement.mdp import MDP, PROPORTION
 from workings.reinforcement.outcomes import Outcomes
 from workings.reinforcement.spaces import DEFAULT_DISCOUNT, Labels, Layout, Space, require_room
 
@@ -97,8 +97,8 @@ class GridWorld(MDP):
     ) -> None:
         given = locals()
         for name in "step_reward", "goal_reward", "hole_reward", "cliff_reward":
-            require(name, given[name], FINITE)
-        require("slip", slip, PROPORTION)
+            FINITE.check(name, given[name])
+        PROPORTION.check("slip", slip)
         cells = _cells(map)
         exits = _exit_rewards(cells, {"G": goal_reward, "H": hole_reward})
         is_floor = np.isin(cells, _FLOOR)

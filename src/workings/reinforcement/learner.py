@@ -15,7 +15,6 @@ from workings.engines.reinforcement.agent import STATE_VALUE, TRUNCATED
 from workings.notices import counted
 from workings.reinforcement import display, starting, update_working
 from workings.reinforcement.logs import read_log
-from workings.reinforcement.mdp import require
 from workings.reinforcement.playing import World, entered
 from workings.reinforcement.runs import Batches, Replay, Run, Simulation
 from workings.reinforcement.tabular import ValueTable, saved_places
@@ -89,7 +88,7 @@ class Learner(ValueTable):
             )
 
     def _shown_fit(self, world: Any, policy: Any, n_updates: int) -> Working:
-        require("n_updates", n_updates, whole(0))
+        whole(0).check("n_updates", n_updates)
         watcher = update_working.Watcher(n_updates)
         self._learn(world, policy, watcher.watch)
         first, *rest = self.result_steps()
@@ -113,7 +112,7 @@ class Learner(ValueTable):
     def restore_facts(self, facts: Facts) -> None:
         super().restore_facts(facts)
         for name in "n_steps", "n_passes":
-            require(f"its {name}", facts[name], whole(0))
+            whole(0).check(f"its {name}", facts[name])
         self.n_steps_, self.n_passes_ = facts["n_steps"], facts["n_passes"]
 
     def saved_state(self) -> State:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from workings.base.parameters import NOT_NEGATIVE, Rule, number
+from workings.base.parameters import NOT_NEGATIVE, number
 from workings.engines.compiling import Array
 from workings.engines.reinforcement.dynamics import allowed_actions, gather
 from workings.notices import counted
@@ -15,11 +15,6 @@ from workings.reinforcement.spaces import DEFAULT_DISCOUNT, Space
 
 PROPORTION = number(0, 1, "[]")
 SUM_SLACK = 1e-6
-
-
-def require(name: str, value: Any, rule: Rule) -> None:
-    if not rule.accepts(value):
-        raise ValueError(f"{name} must be {rule.description}, not {value!r}.")
 
 
 class MDP:
@@ -111,7 +106,7 @@ class MDP:
 
     @discount.setter
     def discount(self, discount: float) -> None:
-        require("The discount", discount, PROPORTION)
+        PROPORTION.check("The discount", discount)
         self._discount = float(discount)
 
     def _assemble(self, space: Space, outcomes: Outcomes, discount: float, terminal: Any) -> None:
@@ -148,7 +143,7 @@ class MDP:
         if start is not None:
             chances = np.zeros(len(is_live))
             for state, chance in start.items() if isinstance(start, Mapping) else [(start, 1)]:
-                require(f"The chance of starting in {state!r}", chance, NOT_NEGATIVE)
+                NOT_NEGATIVE.check(f"The chance of starting in {state!r}", chance)
                 if chance and not is_live[self.space.states.place_of(state)]:
                     raise ValueError(f"Episodes cannot start in {state!r}, which is terminal.")
                 chances[self.space.states.place_of(state)] = chance

@@ -11,7 +11,7 @@ from workings.base.saving import saved_array
 from workings.engines.compiling import Array
 from workings.engines.reinforcement.dynamics import pair_of_each
 from workings.reinforcement import display, plan_working, solving
-from workings.reinforcement.mdp import MDP, require
+from workings.reinforcement.mdp import MDP
 from workings.reinforcement.outcomes import Outcomes
 from workings.reinforcement.solving import POLICY_EVALUATION, POLICY_ITERATION, VALUE_ITERATION
 from workings.reinforcement.tabular import ActionTable, saved_action_values, saved_places
@@ -93,8 +93,8 @@ class Plan(Shown, ActionTable):
     def show_fit(self, n_sweeps: int = 3, n_states: int = 12) -> Working:
         """The Bellman backups of the first `n_sweeps` sweeps or rounds, in `n_states` states."""
         self.require_fitted()
-        require("n_sweeps", n_sweeps, whole(0))
-        require("n_states", n_states, whole(0))
+        whole(0).check("n_sweeps", n_sweeps)
+        whole(0).check("n_states", n_states)
         return plan_working.of_fit(self, n_sweeps, n_states)
 
     def show_prediction(self, state: Any) -> Working:
@@ -106,8 +106,8 @@ class Plan(Shown, ActionTable):
 
     def restore_facts(self, facts: Facts) -> None:
         super().restore_facts(facts)
-        require("its n_iter", facts["n_iter"], whole(0))
-        require("its converged", facts["converged"], FLAG)
+        whole(0).check("its n_iter", facts["n_iter"])
+        FLAG.check("its converged", facts["converged"])
         self.n_iter_, self.converged_ = facts["n_iter"], facts["converged"]
 
     def saved_state(self) -> State:

@@ -42,6 +42,17 @@ def start_run(agent: Agent, world: World, seed: int) -> Run:
     return Interaction(agent, world, int(seed))
 
 
+def start_playing(
+    world: World, policy: Any, n_episodes: int, max_steps: int | None, random_state: Any
+) -> Run:
+    chances = policy_chances(policy, world.space, allowed_in(world))
+    rule = Rule(STATE_VALUE, GIVEN_POLICY, 0.0, step_limit(world, max_steps))
+    own_seed, world_seed = draw_seeds(random_state, 2)
+    values, never = np.zeros((len(chances), 1)), np.zeros(1)
+    agent = new_agent(rule, values, chances, never, never, n_episodes, own_seed)
+    return start_run(agent, world, world_seed)
+
+
 def play(
     world: Any, policy: Any, n_episodes: int, max_steps: int | None, random_state: Any
 ) -> Agent:
@@ -50,10 +61,6 @@ def play(
             raise TypeError(
                 f"A policy plays in an MDP or environment, not a {type(world).__name__}."
             )
-        chances = policy_chances(policy, world.space, allowed_in(world))
-        rule = Rule(STATE_VALUE, GIVEN_POLICY, 0.0, step_limit(world, max_steps))
-        own_seed, world_seed = draw_seeds(random_state, 2)
-        values, never = np.zeros((len(chances), 1)), np.zeros(1)
-        agent = new_agent(rule, values, chances, never, never, n_episodes, own_seed)
-        start_run(agent, world, world_seed).finish()
-    return agent
+        run = start_playing(world, policy, n_episodes, max_steps, random_state)
+        run.finish()
+    return run.agent

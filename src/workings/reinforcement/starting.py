@@ -9,7 +9,7 @@ from workings.base.memory import require_memory
 from workings.base.parameters import draw_seeds
 from workings.engines.reinforcement import agent as kinds
 from workings.engines.reinforcement.agent import Rule, new_agent
-from workings.reinforcement import settings
+from workings.reinforcement import defaults, settings
 from workings.reinforcement.logs import Log
 from workings.reinforcement.mdp import MDP
 from workings.reinforcement.playing import World, allowed_in, start_run, step_limit
@@ -20,10 +20,8 @@ from workings.reinforcement.spaces import DEFAULT_DISCOUNT, Labels, Space, plain
 
 Parameters = Mapping[str, Any]
 
-AUTO_EPSILON = (1, 0.5, 0.2, 0.1, 0.02, 0)
-AUTO_RATE = (0.5, 0.2, 0.05, 0.01)
 _LEAST_PATIENCE = 10.0
-_LEAST_EPISODES, _EPISODES_A_PAIR, _BYTES_AN_EPISODE = 10_000, 5, 64
+_BYTES_AN_EPISODE = 64
 _MOST_BATCHES, _PASSES_WITH_TRACES = 100_000, 100
 
 
@@ -39,10 +37,10 @@ def _rule(target: int, behaviour: int, given: Parameters, discount: float, limit
     return Rule(target, behaviour, discount, limit, least, most, float(trace_decay), bool(replaces))
 
 
-def _rates(target: int, given: Parameters) -> Any:
+def _rates(target: int, given: Parameters, is_long: bool = False) -> Any:
     rate = given["learning_rate"]
     if is_word(rate, AUTO) and target != kinds.STATE_VALUE:
-        return AUTO_RATE
+        return defaults.rates(target, is_long)
     return 1 if isinstance(rate, str) else rate
 
 
@@ -62,12 +60,16 @@ def in_world(target: int, given: Parameters, world: World, policy: Any) -> Run:
     if given["n_passes"] is not None:
         raise ValueError("n_passes is for a log. In a world, set n_episodes.")
     allowed, is_control = allowed_in(world), target != kinds.STATE_VALUE
-    n_episodes = given["n_episodes"] or max(_LEAST_EPISODES, _EPISODES_A_PAIR * allowed.size)
+    is_long = is_control and defaults.wants_long_run(given, world)
+    n_episodes = given["n_episodes"] or defaults.n_episodes(world.space, is_long)
     require_memory(n_episodes * _BYTES_AN_EPISODE, f"Recording {n_episodes:,} episodes", "fewer")
     q = settings.initial_table(given["initial_values"], world.space, is_control)
     if is_control:
         q[~allowed] = -np.inf
-        behaviour, amounts = _exploration(given) or (kinds.EPSILON_GREEDY, AUTO_EPSILON)
+        behaviour, amounts = _exploration(given) or (
+            kinds.EPSILON_GREEDY,
+            defaults.epsilons(is_long),
+        )
     else:
         q[~allowed.any(axis=1)] = 0
         behaviour, amounts = kinds.GIVEN_POLICY, 0
@@ -75,7 +77,7 @@ def in_world(target: int, given: Parameters, world: World, policy: Any) -> Run:
     discount = world.discount if isinstance(world, MDP) else DEFAULT_DISCOUNT
     rule = _rule(target, behaviour, given, discount, step_limit(world, given["max_steps"]))
     own_seed, world_seed = draw_seeds(given["random_state"], 2)
-    schedules = schedule(_rates(target, given), n_episodes), schedule(amounts, n_episodes)
+    schedules = schedule(_rates(target, given, is_long), n_episodes), schedule(amounts, n_episodes)
     agent = new_agent(rule, q, policy, *schedules, n_episodes, own_seed)
     return start_run(agent, world, world_seed)
 

@@ -11,7 +11,7 @@ from workings.base.parameters import NONE, RANDOM_STATE, whole
 from workings.engines.compiling import Array
 from workings.engines.reinforcement.agent import TERMINATED
 from workings.reinforcement import display, playing
-from workings.reinforcement.mdp import PROPORTION, require
+from workings.reinforcement.mdp import PROPORTION
 from workings.reinforcement.spaces import Space, written
 from workings.steps.blocks import Step
 from workings.steps.working import Working
@@ -77,7 +77,7 @@ class ValueTable(Model):
         return self.space_.to_plain() | {"discount": self.discount_}
 
     def restore_facts(self, facts: Facts) -> None:
-        require("its discount", facts["discount"], PROPORTION)
+        PROPORTION.check("its discount", facts["discount"])
         self.space_, self.discount_ = Space.from_plain(facts), float(facts["discount"])
 
 
@@ -117,9 +117,9 @@ class ActionTable(ValueTable):
         """
         import polars as pl
 
-        require("n_episodes", n_episodes, whole(1))
-        require("max_steps", max_steps, NONE | whole(1))
-        require("random_state", random_state, RANDOM_STATE)
+        whole(1).check("n_episodes", n_episodes)
+        (NONE | whole(1)).check("max_steps", max_steps)
+        RANDOM_STATE.check("random_state", random_state)
         played = playing.play(world, self, n_episodes, max_steps, random_state)
         ended = played.endings == TERMINATED
         return pl.DataFrame(

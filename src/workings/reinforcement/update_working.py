@@ -9,7 +9,7 @@ from workings.engines.reinforcement import agent as kinds
 from workings.engines.reinforcement.exploration import write_chances
 from workings.engines.reinforcement.updates import FAINTEST_TRACE
 from workings.notices import counted
-from workings.reinforcement import starting
+from workings.reinforcement import defaults
 from workings.reinforcement.plan_working import MOST_ACTIONS, best_value, mean_value
 from workings.reinforcement.runs import Batches, Replay, Run
 from workings.reinforcement.settings import AUTO, SAMPLE_MEAN, described, is_word
@@ -30,6 +30,11 @@ _FUTURES = {
 }
 
 
+def _ran_long(model: "Learner") -> bool:
+    usual = defaults.n_episodes(model.space_, is_long=False)
+    return model.fitted_params_["n_episodes"] is None and len(model.returns_) > usual
+
+
 def _rate_rule(model: "Learner") -> str:
     rate = model.fitted_params_["learning_rate"]
     if is_word(rate, SAMPLE_MEAN):
@@ -40,7 +45,7 @@ def _rate_rule(model: "Learner") -> str:
         return "each pass averages the targets, from the values of the pass before"
     if model.target == kinds.STATE_VALUE:
         return "α = c/(c + earlier visits), with c about twice the steps that a value looks ahead"
-    return f"α {described(starting.AUTO_RATE)}"
+    return f"α {described(defaults.rates(model.target, _ran_long(model)))}"
 
 
 def conventions(model: "Learner") -> list[str]:
@@ -50,7 +55,7 @@ def conventions(model: "Learner") -> list[str]:
     elif not is_word(given.get("epsilon", AUTO), AUTO):
         parts.append(f"ε {described(given['epsilon'])}")
     elif "epsilon" in given and not model.n_passes_:
-        parts.append(f"ε {described(starting.AUTO_EPSILON)}")
+        parts.append(f"ε {described(defaults.epsilons(_ran_long(model)))}")
     extent = f"{counted(len(model.returns_), 'episode')} and {counted(model.n_steps_, 'step')}"
     if model.n_passes_:
         extent = f"{counted(model.n_passes_, 'pass', 'passes')} over the log"
