@@ -80,6 +80,13 @@ FILES = {
     "quoted whole": "".join(f'"{line}"\n' for line in LINES.splitlines()).encode(),
     "numbered": "".join(f"{n},{line}\n" for n, line in enumerate(LINES.splitlines())).encode(),
     "heading": f"Items\n{LINES}".encode(),
+    "title": f"Sales in May 2024\n{LINES}".encode(),
+    "title set apart, and heading": f"Groceries\n\nItems\n{LINES}".encode(),
+    "remarks": f"# May, 2024\nBaskets sold:\n{LINES}".encode(),
+    "one-hot with units": ONE_HOT.cast(pl.Int8)
+    .write_csv()
+    .replace("\n", "\n" + ",".join(["(0/1)"] * ONE_HOT.width) + "\n", 1)
+    .encode(),
     "padded": PADDED.write_csv(include_header=False).encode(),
     "padded with names": PADDED.rename(lambda name: f"Item {ord(name)}").write_csv().encode(),
     "pairs": PAIRS.write_csv().encode(),
@@ -170,3 +177,46 @@ def test_a_doubtful_form_says_why_and_how_to_settle_it(baskets, message):
 def test_what_is_not_baskets_is_refused(baskets, message):
     with pytest.raises(TypeError, match=message):
         wk.frequent_itemsets(baskets, 1)
+
+
+@pytest.mark.parametrize(
+    ("text", "n_baskets", "note"),
+    [
+        ("Sales of 2024\n" + "1 2 3\n2 3\n1\n" * 2, 6, "Skipped 'Sales of 2024' as a title"),
+        ("Groceries\n" + "tea,jam\ntea\njam,egg,tea\n" * 9, 28, "If it is a title"),
+        ("tea,jam\nbags,jars\n" + "1,0\n0,1\n1,1\n" * 99, 297, "Skipped line 2 as units"),
+    ],
+)
+def test_a_line_that_may_not_be_a_basket_is_reported(text, n_baskets, note):
+    with pytest.warns(wk.WorkingsWarning, match=note):
+        assert wk.AssociationRules(2).fit(io.StringIO(text)).n_baskets_ == n_baskets
+
+
+def test_a_rare_first_basket_is_kept():
+    text = "free range eggs\ntea,jam\ntea\njam,tea,whole grain bread\n"
+    assert wk.AssociationRules(2).fit(io.StringIO(text)).n_baskets_ == 4
+
+
+def test_the_itemsets_of_mlxtend_are_not_taken_for_baskets():
+    itemsets = pd.DataFrame({"support": [0.6, 0.4], "itemsets": [frozenset("a"), frozenset("ab")]})
+    with pytest.raises(ValueError, match="Pass the baskets"):
+        wk.association_rules(itemsets)
+
+
+TICKS = pd.DataFrame({"tea": [1, 1, 0, 0], "milk": [1, 1, 0, 1], "jam": [0, 0, 1, 0]})
+
+
+@pytest.mark.parametrize("dtype", [bool, int, float])
+@pytest.mark.parametrize(
+    ("table", "row", "suggested"),
+    [
+        (lambda t: t, lambda t: t.iloc[3], "tea"),
+        (lambda t: t, lambda t: t.iloc[[3]], "tea"),
+        (pl.from_pandas, lambda t: t[3], "tea"),
+        (np.array, lambda t: t[3], 0),
+        (sparse.csr_matrix, lambda t: t[3], 0),
+    ],
+)
+def test_a_row_of_the_table_is_a_basket_to_recommend_for(dtype, table, row, suggested):
+    given = table(TICKS.astype(dtype))
+    assert wk.AssociationRules(2).fit(given).recommend(row(given))["item"].to_list() == [suggested]

@@ -2,6 +2,7 @@
 
 import sys
 from itertools import combinations
+from unittest import mock
 
 import fim
 import numpy as np
@@ -12,7 +13,10 @@ from hypothesis import strategies as st
 from support import weka_table
 
 import workings as wk
-from workings.engines.baskets.bounds import fewest_sets
+from workings.baskets import mining
+from workings.engines.baskets.bounds import Walker
+from workings.engines.baskets.coding import Coder
+from workings.engines.baskets.state import Goal
 
 KINDS = {"all": "s", "closed": "c", "maximal": "m"}
 
@@ -131,22 +135,28 @@ def test_a_hopeless_support_is_refused_at_once(length):
         wk.frequent_itemsets([list(range(length))] * 2, 2)
 
 
-@given(baskets=st.lists(st.sets(st.integers(0, 5)), max_size=9), min_count=st.integers(1, 3))
-def test_the_early_bound_is_never_too_high(baskets, min_count):
-    baskets = [*baskets, *[{item} for item in range(6)] * min_count]
-    bits = np.array(
-        [[sum((item in own) << at for at, own in enumerate(baskets))] for item in range(6)]
-    )
-    sizes = [len(own) for own in enumerated(baskets, min_count, "all")]
-    bound = fewest_sets(bits, min_count, 6)
-    assert (bound <= np.bincount(sizes, minlength=7)).all()
-    assert bound[1] == 6
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("max_size", [3, 12])
+def test_random_walks_average_the_number_of_sets_and_bound_it_from_below(kind, max_size):
+    ticks = np.random.default_rng(0).random((40, 12)) < np.linspace(0.3, 0.95, 12)
+    baskets = [np.flatnonzero(row).tolist() for row in ticks]
+    n_sets = sum(len(own) <= max_size for own in enumerated(baskets, 3, kind))
+    bits = (ticks.T << np.arange(40)).sum(axis=1)
+    walker = Walker(bits, ticks.sum(axis=0), Goal(mining.KINDS[kind], 3, max_size))
+    assert np.mean([walker.walk() for _ in range(4000)]) == pytest.approx(n_sets, rel=0.15, abs=0.5)
+    assert n_sets / 4 - 10 <= walker.fewest_sets(walker.work * 1.25) <= n_sets
 
 
-def test_dense_baskets_are_refused_before_their_sets_are_listed():
+def test_maximal_sets_that_would_take_minutes_to_sift_are_refused():
+    with pytest.raises(MemoryError, match=r"at least .* maximal itemsets, to be sifted"):
+        wk.frequent_itemsets(weka_table("supermarket"), 0.001, kind="maximal")
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_dense_baskets_are_refused_before_their_sets_are_listed(kind):
     ticks = np.random.default_rng(0).random((4000, 45)) < 0.93
     with pytest.raises(MemoryError, match="at least"):
-        wk.frequent_itemsets(ticks, 0.05, max_results=10**10)
+        wk.frequent_itemsets(ticks, 0.2, kind=kind, max_results=10**9)
 
 
 def test_the_limit_is_exact_and_memory_is_one_too(monkeypatch):
@@ -188,3 +198,32 @@ def test_reading_lists_keeps_no_reference_and_drops_none():
     with pytest.raises(TypeError, match="An item must be"):
         wk.frequent_itemsets(baskets, 1)
     assert list(map(sys.getrefcount, [item, *baskets])) == before
+
+
+ITEMS = st.one_of(
+    st.text("ab\0é\ud800", max_size=17),
+    st.integers(-2, 2) | st.integers(),
+    st.sampled_from([None, 1.0, 2.5, True, b"a", ("a", 1), np.str_("a"), np.int64(1)]),
+)
+
+
+@pytest.mark.parametrize("is_usual", [True, False])
+@given(parts=st.lists(st.lists(st.lists(ITEMS, max_size=4), max_size=4), max_size=3))
+def test_any_items_get_a_dictionarys_codes_in_any_interpreter(is_usual, parts):
+    with mock.patch("workings.engines.baskets.interpreter.is_usual", return_value=is_usual):
+        coder = Coder()
+    for part in parts:
+        coder.add(part)
+    baskets, code_of = [basket for part in parts for basket in part], {}
+    codes = [code_of.setdefault(item, len(code_of)) for basket in baskets for item in basket]
+    assert coder.rows().values.tolist() == codes
+    assert np.diff(coder.rows().starts).tolist() == list(map(len, baskets))
+
+
+def test_an_interrupt_in_an_items_own_code_is_not_lost():
+    class Slow:
+        def __hash__(self):
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        wk.frequent_itemsets([["a", Slow()]], 1)

@@ -11,10 +11,12 @@ from workings.baskets.contents import Baskets, Item, named, number_items
 from workings.baskets.layouts import Layout
 from workings.baskets.tables import from_table
 from workings.files import content
+from workings.files.basket_margins import without_units
 from workings.files.baskets import BasketLines, json_baskets, parquet_with_lists
 from workings.files.limits import UnreadableError
 from workings.files.options import Options
 from workings.files.reading import read_file
+from workings.files.table_types import type_columns
 from workings.files.tokens import ALWAYS_GAPS
 from workings.notices import listed
 from workings.table.schema import label_key, tidy_label
@@ -85,7 +87,9 @@ def from_file(file: Any, layout: Layout) -> Any:
     stream = io.BytesIO(data)  # Standard input can only be read once.
     stream.name = name
     # Items are labels, so codes such as 85123A among numbers are no fault.
-    found = read_file(stream, replace(options, lenient=True))
+    found = read_file(stream, lenient := replace(options, lenient=True))
+    if (grid := without_units(found.grid)) is not None:
+        found = type_columns(grid, found.habits.encoding, lenient)
     table = found.table.drop([found.grid.weight_column] if found.grid.weight_column else [])
     baskets = from_table(open_source(table), layout)
     unweighted = ["The file's row weights are left out."] * (table.width < found.table.width)

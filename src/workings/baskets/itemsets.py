@@ -46,7 +46,7 @@ def frequent_itemsets(
     basket, item : str, optional
         The columns that hold the pairs.
     max_results : int, default=10_000_000
-        More than this, or than fit in memory, raises MemoryError as soon as that is certain.
+        More than this, or than fit in memory, raises MemoryError as soon as that is clear.
     n_jobs : int, optional
 
     Returns
@@ -62,8 +62,7 @@ def frequent_itemsets(
     """
     given = locals()
     for name, rule in _RULES.items():
-        if not rule.accepts(given[name]):
-            raise ValueError(f"{name} must be {rule.description}, not {given[name]!r}.")
+        rule.check(name, given[name])
     found = read_baskets(baskets, Layout(layout, basket, item))
     min_count, limit = least_count(min_support, found.n_baskets), Limit(max_results, found.options)
     return find_frequent(found, min_count, kind, max_size, limit, n_jobs).frame()

@@ -1,4 +1,4 @@
-"""Refuse a search whose result would be too large, as soon as that is certain."""
+"""Refuse a search whose result would be too large, as soon as that is clear."""
 
 import math
 from typing import NamedTuple
@@ -15,7 +15,7 @@ from workings.notices import counted
 MAX_RESULTS = 10_000_000
 # In the result's frame, and on the way to it.
 _BYTES_PER_SET, _BYTES_PER_ITEM, _BYTES_PER_RULE = 64, 28, 160
-_SHORT, _FEW = 32, 1 << 18
+_SHORT, _FEW, _SIFTING = 32, 1 << 18, 10
 
 
 class TooManyResultsError(MemoryError):
@@ -65,6 +65,17 @@ class Limit(NamedTuple):
         ]
         cause = f"A support of {counted(min_count, 'basket')}"
         self._check(count, n_bytes, "itemsets", cause, ways)
+
+    def check_sifting(self, n_maximal: float, n_closed: float, min_count: int) -> None:
+        """Whether such a search passes the limit is only known after many minutes."""
+        most = max(self.max_results, MAX_RESULTS)
+        if _SIFTING * n_maximal >= most and n_closed >= _SIFTING * most:
+            raise TooManyResultsError(
+                f"A support of {counted(min_count, 'basket')} gives at least {_amount(n_maximal)} "
+                f"maximal itemsets, to be sifted from at least {_amount(n_closed)} closed ones. "
+                f"Raise {self._name('min_support')}, or raise {self._name('max_results')} to allow "
+                "a long search."
+            )
 
     def check_rules(self, count: int, min_count: int, size: int) -> None:
         ways = [f"raise {self._name('min_confidence')}", f"set {self._name('max_size')}"]

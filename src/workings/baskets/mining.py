@@ -1,6 +1,7 @@
 """Run the engines on named baskets."""
 
 import math
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,8 @@ from workings.baskets.results import Frequent, ranked
 from workings.engines.baskets import state
 from workings.engines.baskets.database import item_counts, keep_items
 from workings.engines.baskets.itemsets import from_tape
-from workings.engines.baskets.mining import Goal, mine
+from workings.engines.baskets.lookout import Watcher
+from workings.engines.baskets.mining import mine
 from workings.engines.baskets.rules import Demands, find_rules
 from workings.engines.compiling import Array
 
@@ -41,8 +43,11 @@ def find_frequent(
     tape, by_size = mine(
         keep_items(baskets.rows, by_count, counts),
         counts[by_count],
-        Goal(KINDS[kind], min_count, max_size or _ANY_SIZE),
-        lambda found: limit.check_sets(found, min_count, kind == "all"),
+        state.Goal(KINDS[kind], min_count, int(max_size or _ANY_SIZE)),
+        Watcher(
+            partial(limit.check_sets, min_count=min_count, are_all=kind == "all"),
+            partial(limit.check_sifting, min_count=min_count),
+        ),
         n_jobs,
     )
     labels = [baskets.labels[code] for code in by_name]

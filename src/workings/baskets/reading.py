@@ -99,7 +99,7 @@ def _from_frame(frame: Any, layout: Layout) -> Baskets:
     if source.names is None:
         return from_table(source, layout)
     names = source.names
-    if names == ("items", "size", "count", "support"):
+    if names == ("items", "size", "count", "support") or {"support", "itemsets"} <= set(names):
         raise ValueError("These are frequent itemsets. Pass the baskets that they came from.")
     nested = [names[at] for at in _columns_of_lists(source.table)]
     if layout.item is not None:

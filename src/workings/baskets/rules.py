@@ -146,14 +146,13 @@ class AssociationRules(Model):
         return Adviser(*self.mined_, self.items_, self._is_nominal)
 
     def _suggest(self, basket: Any, n: int) -> Suggestions:
-        if not whole(1).accepts(n):
-            raise ValueError(f"n must be {whole(1).description}, not {n!r}.")
+        whole(1).check("n", n)
         return self._adviser.suggest(basket)
 
     def recommend(self, basket: Any, n: int = 5) -> pl.DataFrame:
         """Up to `n` items to add to a basket, the surest first, each with its best rule.
 
-        The basket is a list of items, or a row of the training table as a dictionary.
+        The basket is a list of items, or one row of a table like the training table.
         """
         found, frequent = self._suggest(basket, n), self.mined_[0]
         rules = rules_frame(frequent, found.applying[found.best[:n]]).drop("consequent")

@@ -4,13 +4,15 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
+import narwhals as nw
 import numpy as np
+from scipy import sparse
 
 from workings.baskets.contents import Item
 from workings.baskets.results import Frequent
 from workings.engines.compiling import Array
 from workings.notices import listed, warn
-from workings.table.columns import is_missing, label_text
+from workings.table.columns import is_instance, is_missing, label_text
 from workings.table.schema import label_key
 
 _ABSENT = ("0", "false", "f", "no", "n", "")
@@ -37,9 +39,28 @@ class Adviser:
     def _by_key(self) -> dict[str, Item]:
         return {label_key(str(item)): item for item in self._items}
 
-    def _texts(self, basket: Any) -> list[str]:
+    def _as_items_or_cells(self, basket: Any) -> Any:
+        """A row of the training table, in any form, becomes a dictionary."""
+        if isinstance(frame := nw.from_native(basket, pass_through=True), nw.DataFrame):
+            if len(frame) != 1:
+                raise ValueError(f"A basket is one row, but the table has {len(frame):,}.")
+            return next(frame.iter_rows(named=True))
+        if is_instance(basket, "pandas", "Series") and basket.index.inferred_type == "string":
+            return basket.to_dict()
+        if sparse.issparse(basket):
+            basket = basket.toarray()
+        if isinstance(basket, np.ndarray) and basket.shape[:-1] == (1,):
+            basket = basket[0]
         if isinstance(basket, str) or not isinstance(basket, Iterable):
-            basket = [basket]
+            return [basket]
+        if isinstance(basket, Mapping):
+            return basket
+        cells = list(basket)
+        is_row = len(cells) > 2 and self._items == list(range(len(cells)))
+        return dict(enumerate(cells)) if is_row and set(cells) <= {0, 1} else cells
+
+    def _texts(self, basket: Any) -> list[str]:
+        basket = self._as_items_or_cells(basket)
         if not isinstance(basket, Mapping):
             return [label_text(item) for item in basket if not is_missing(item)]
         cells = {str(name): value for name, value in basket.items() if not is_missing(value)}

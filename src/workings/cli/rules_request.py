@@ -21,6 +21,7 @@ from workings.baskets.results import Frequent, rules_frame
 from workings.baskets.rules import AssociationRules
 from workings.cli import inputs, outputs
 from workings.cli.terminal import notice, print_json, progress
+from workings.engines.baskets.database import item_counts
 from workings.files.samples import SAMPLE_GAPS, sample_file
 from workings.files.writing import output_format, write_table
 from workings.notices import counted
@@ -103,9 +104,10 @@ class Request:
                 baskets = read_baskets(path, layout)
         else:
             baskets = read_baskets(self.file, layout)
+        n_items = int((item_counts(baskets.rows, len(baskets.labels)) > 0).sum())
         notice(
             f"Read {counted(baskets.n_baskets, 'basket')} and "
-            f"{counted(len(baskets.labels), 'different item')} from {baskets.form}."
+            f"{counted(n_items, 'different item')} from {baskets.form}."
         )
         return baskets
 

@@ -11,6 +11,7 @@ from typing import Any
 import polars as pl
 
 from workings.files import limits
+from workings.files.basket_margins import count_titles, doubt_about_title
 from workings.files.delimited import DELIMITERS, SEPARATOR_LINE, delimiter_of, lines_of, split_rows
 from workings.files.limits import UnreadableError
 from workings.files.options import Options
@@ -135,10 +136,10 @@ class BasketLines:
         below = Counter(cell for row in full[1:] for cell in row)
         return max(below.values()) > 1 and not any(cell in below for cell in full[0])
 
-    def _has_header(self) -> bool:
-        if self._options.header is not None or len(self._sample) < 2:
+    def _has_header(self, sample: list[list[str]]) -> bool:
+        if self._options.header is not None or len(sample) < 2:
             return bool(self._options.header)
-        first, *below = (list(filter(None, row)) for row in self._sample)
+        first, *below = (list(filter(None, row)) for row in sample)
         seen = {cell for row in below for cell in row}
         is_numbered = len(first) > 2 and first == list(map(str, range(len(first))))
         is_named = all(map(_HEADING.fullmatch, first[len(first) > 1 :]))
@@ -152,7 +153,11 @@ class BasketLines:
 
     def baskets(self) -> Iterator[list[str]]:
         """The cells of each line that is not blank, as they were written."""
-        n_headers = int(self._has_header())
+        start = self._text[self._offset : self._offset + _SAMPLE_BYTES]
+        n_titles = count_titles(self._sample, start, self._options, self.notes)
+        n_headers = n_titles + self._has_header(self._sample[n_titles:])
+        if not n_headers:
+            self.notes += doubt_about_title(self._sample, self._options)
         sample = [list(filter(None, row)) for row in self._sample[n_headers:]]
         rows: Iterator[list[str]] = islice(self._cells(), n_headers, None)
         if self._options.footer_rows:

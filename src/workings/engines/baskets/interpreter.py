@@ -4,6 +4,10 @@ Each takes a tuple of whole numbers, in which an object goes by its `id`. All bu
 interpreter's lock.
 """
 
+import ctypes
+import sys
+import sysconfig
+from functools import cache
 from typing import Any
 
 from llvmlite import ir
@@ -16,6 +20,15 @@ from workings.engines.instructions import INT32, INT64, Lowering
 
 _POINTER, _NOTHING = cgutils.voidptr_t, ir.VoidType()
 _TYPE_OFFSET = object.__basicsize__ - 8  # An object's header ends with its type.
+
+
+@cache
+def is_usual() -> bool:
+    """Whether objects lie in memory as a kernel expects, and the lock keeps other threads out."""
+    build = sys.implementation.name, sys.byteorder, sys.maxsize
+    if build != ("cpython", "little", 2**63 - 1) or sysconfig.get_config_var("Py_GIL_DISABLED"):
+        return False
+    return ctypes.c_int64.from_address(id(build) + _TYPE_OFFSET).value == id(tuple)
 
 
 def _function(name: str, result: Any, *parameters: Any) -> Any:

@@ -1,18 +1,15 @@
 """Run the search over every item, on threads, and stop it if it finds too much."""
 
-import math
 import threading
-from collections.abc import Callable
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
 from workings.engines.baskets import state
-from workings.engines.baskets.bounds import fewest_sets
 from workings.engines.baskets.database import Database, Rows, bitsets, transposed, words_for
+from workings.engines.baskets.lookout import Lookout, Watcher
 from workings.engines.baskets.search import advance
-from workings.engines.baskets.state import Search, Stack
+from workings.engines.baskets.state import Goal, Search, Stack
 from workings.engines.compiling import Array
 from workings.engines.threads import parallel_map, spans, stop_if_cancelled
 
@@ -21,35 +18,19 @@ _SPARSE_SHARE = 0.12
 # or if the root is in under this share of the baskets, and the search has done more work than
 # copying them all would take, which is so much for each pair of items in a basket.
 _WORTH_COPYING, _COST_OF_COPYING = 0.6, 8
-_COST_OF_DIVING = 1000  # For each word of the bitsets.
 _WORK_ALONE, _WORK_PER_CALL = 3_000_000, 60_000_000
 _FIRST_LEVELS, _TAPE_LENGTH, _MOST_TASKS = 24, 1 << 18, 32
-
-# Is told how many sets of each size there are at least, and may raise an error to end the search.
-Watcher = Callable[[Array], None]
-
-
-class Goal(NamedTuple):
-    kind: int
-    min_count: int
-    max_size: int
 
 
 class _Miner:
     def __init__(self, baskets: Rows, counts: Array, goal: Goal, watch: Watcher) -> None:
-        self.baskets, self.counts, self.watch = baskets, counts, watch
+        self.baskets, self.counts = baskets, counts
         lengths = np.diff(baskets.starts)
         self.longest = int(lengths.max())
         self.goal = goal._replace(max_size=min(goal.max_size, self.longest))
         self.is_sparse = len(baskets.values) < _SPARSE_SHARE * len(counts) * baskets.n_rows
         self.work_before_copying = _COST_OF_COPYING * int(lengths @ lengths)
-        # To look for proof of too many sets is worth it once the search has cost more than that.
-        may_dive = goal.kind == state.ALL and not self.is_sparse
-        self.work_before_diving = (
-            _COST_OF_DIVING * (len(counts) * words_for(baskets.n_rows) + 10**5)
-            if may_dive
-            else math.inf
-        )
+        self.lookout = Lookout(watch, baskets, counts, self.goal, self.is_sparse)
         self.work = 0
         self.by_size = np.zeros(self.goal.max_size + 1)
         self.idle: dict[bool, list[Search]] = {False: [], True: []}
@@ -95,11 +76,7 @@ class _Miner:
         with self.lock:
             self.by_size += search.by_size
             self.work += int(search.status["work"][0])
-            self.watch(self.by_size)
-            if self.work > self.work_before_diving:
-                self.work_before_diving = math.inf
-                bits = self.bits.reshape(len(self.counts), -1)
-                self.watch(fewest_sets(bits, self.goal.min_count, self.goal.max_size))
+            self.lookout.check(self.by_size, self.work)
         found = search.tape[: search.status["taped"][0]].copy()
         search.status["taped"] = search.by_size[:] = 0
         return found

@@ -45,6 +45,12 @@ LEVEL = _whole_numbers(
 )
 
 
+class Goal(NamedTuple):
+    kind: int
+    min_count: int
+    max_size: int
+
+
 class Stack(NamedTuple):
     """The path from the empty set to the current one. Each array has a row for each level."""
 
