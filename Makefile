@@ -2,7 +2,12 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-KERNEL_TESTS := tests/*/ tests/test_arithmetic.py tests/test_contract.py tests/test_saving.py --ignore tests/files
+NO_KERNELS := files evaluation theory fairness labelling
+KERNEL_TESTS := tests/*/ tests/test_arithmetic.py tests/test_contract.py tests/test_saving.py \
+	$(NO_KERNELS:%=--ignore tests/%)
+# These only call other models. scikit-learn's checks add no new kind of index.
+ONLY_PYTHON := scikit_learn_checks or Voting or Stacking or SelfTraining or ActiveLearner \
+	or Reweighing or GroupThresholds or Augmenter
 
 .PHONY: demo test test-bounds lint bench
 
@@ -15,7 +20,7 @@ test: $(VENV)/installed-test
 
 # Kernels do not check their indices. This runs the tests that reach them with the checks on.
 test-bounds: $(VENV)/installed-test
-	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -q -n auto $(KERNEL_TESTS) -k "not scikit_learn_checks"
+	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -q -n auto $(KERNEL_TESTS) -k "not ($(ONLY_PYTHON))"
 
 lint: $(VENV)/installed-lint
 	$(BIN)/ruff check

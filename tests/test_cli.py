@@ -55,6 +55,7 @@ def test_steps_of_every_method_in_every_format(cli, method, form, tmp_path):
     table, tasks = tmp_path / "table.csv", METHODS[method].classes
     wk.load_sample("weather").with_columns(hours=pl.int_range(14) * 7 % 5 + 0.5).write_csv(table)
     target = "" if None in tasks else f"--target {'play' if 'classification' in tasks else 'hours'}"
+    target = "--target play" if method == "select" else target
     row = "outlook=sunny,Temperature=cool,humidity=?,windy=true,play=no,hours=2"
     case = "--set window=3" if method == "collective-outliers" else f"--row {row}"
     result = cli(f"steps {method} {table} {target} {case} --format {form}")

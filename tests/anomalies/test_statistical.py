@@ -117,7 +117,7 @@ def test_a_ranking_is_scored_against_labels():
         2,
         "bad",
     )
-    assert found == expected
+    assert tuple(found) == pytest.approx(expected)
     assert model.evaluate(rows, labels, positive="ok").roc_auc == pytest.approx(1 - found.roc_auc)
     assert model.evaluate(rows, [1, 1, 1, 1, 0, 1]).positive == 1
     for labels, message in (

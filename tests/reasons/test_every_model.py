@@ -89,7 +89,7 @@ def test_the_columns_that_made_the_target_are_its_reasons(cls):
     hidden = np.flatnonzero(amounts > 3.2)
     X = pl.DataFrame({"plan": np.where(is_common, "a", "b"), "size": 50 + size, "noise": noise})
     X = X.with_columns(X[:, at].clone().scatter(hidden[at::2], None) for at in range(2))
-    model = make(cls)
+    model = make(cls, sensitive="noise")
     y, label = (amounts > 1.2, True) if is_classifier(model) else (amounts, None)
     model, rows = fit_quietly(model, X, y), X.drop_nulls()[:24]
     plan, of_size, of_noise = model.explain(rows, label=label).effects.T
@@ -100,11 +100,13 @@ def test_the_columns_that_made_the_target_are_its_reasons(cls):
 
 @every_model
 def test_it_can_be_one_of_an_average(cls):
-    model, X = fitted(cls), TABLE[:4]
+    model = fitted(cls)
+    n_rows = 1 + len(getattr(model, "classes_", "abc"))
+    X = TABLE[:n_rows]
     if is_regressor(model):
         classes, asked, expected = None, None, model.predict(X)
     else:
-        classes, asked = np.array(["an unknown one", *model.classes_], object), np.arange(4)
+        classes, asked = np.array(["an unknown one", *model.classes_], object), np.arange(n_rows)
         votes = model.predict(X)[:, None] == model.classes_
         known = model.predict_proba(X) if hasattr(model, "predict_proba") else votes
         expected = np.append(0, known[1:].diagonal())

@@ -26,6 +26,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Indexing with an unsigned number skips the check for a negative index.
 unsigned: Any = np.uint64
+signed: Any = np.int64
 
 _SETTINGS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 

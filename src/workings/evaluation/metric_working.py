@@ -33,7 +33,7 @@ def _row_mean(
     metrics: "Metrics", label: str, term: Callable[[int], Expression], values: Array
 ) -> Formula:
     weights = metrics.weights
-    weighted = term if (weights == 1).all() else lambda row: Number(weights[row]) * term(row)
+    weighted = term if (weights == 1).all() else lambda row: Number(float(weights[row])) * term(row)
     mean = Number(float(values @ weights / weights.sum()))
     total = _total(weighted, values * weights)
     return Formula(label, total / weights.sum(), mean, _rest(len(values), "rows"))

@@ -22,7 +22,8 @@ def _scatter(result: Segmentation) -> list[Block]:
     marks = [Points(f"segment {k}", x[labels == k], y[labels == k]) for k in range(result.k)]
     caption = "The two measurements that differ most between segments."
     caption += f" These are {len(rows):,} rows, picked at random." * (len(rows) < table.n_rows)
-    return [Figure("The rows", marks, *(Axis(schema.name(at)) for at in numbers), caption)]
+    across, up = (Axis(schema.name(position)) for position in numbers)
+    return [Figure("The rows", marks, across, up, caption)]
 
 
 def of_segments(result: Segmentation) -> list[Block]:

@@ -15,7 +15,7 @@ import numpy as np
 
 from workings.engines.baskets import interpreter as python
 from workings.engines.baskets.database import Rows
-from workings.engines.compiling import Array, inline, kernel, subroutine, unsigned
+from workings.engines.compiling import Array, inline, kernel, signed, subroutine, unsigned
 from workings.engines.references import by_reference
 
 _ITEMS_PER_CALL, _SLOT_BITS, _FIRST_KEYS = 1 << 18, 16, 1 << 12
@@ -81,7 +81,7 @@ def _code(memo: Any, item: int, length_address: int) -> int:
     elif kind != memo.types[_FLOAT] and kind != memo.types[_NONE]:
         return -1
     slot = unsigned(mixed * _MIXER) >> unsigned(64 - _SLOT_BITS)
-    code = np.int64(memo.slots[slot])
+    code = signed(memo.slots[slot])
     known = memo.keys[unsigned(code), 0]
     is_alike = length != _OTHER and memo.keys[unsigned(code), 1] == length
     if not (is_alike and (_is_same_text(key, known, length) if length >= 0 else key == known)):

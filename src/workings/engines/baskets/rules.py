@@ -11,7 +11,7 @@ import numpy as np
 
 from workings.engines.baskets.database import Rows, starts_of
 from workings.engines.baskets.itemsets import Itemsets
-from workings.engines.compiling import Array, inline, kernel, unsigned
+from workings.engines.compiling import Array, inline, kernel, signed, unsigned
 from workings.engines.lanes import count_bits
 from workings.engines.threads import spans
 
@@ -33,7 +33,7 @@ def _slot(items: Array, first: int, stop: int, skipped: int, n_slots: int) -> in
         if at != skipped:
             mixed = (mixed + unsigned(items[at] + 1)) * _MIXER
             mixed ^= mixed >> unsigned(29)
-    return np.int64(mixed) & (n_slots - 1)
+    return signed(mixed) & (n_slots - 1)
 
 
 @inline

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from workings.engines.compiling import Array, inline, kernel, unsigned
+from workings.engines.compiling import Array, inline, kernel, signed, unsigned
 from workings.engines.lanes import (
     WIDTH,
     Lanes,
@@ -196,7 +196,7 @@ def add_trees(bundle: Walk, row_bundle: Rows, roots: Array) -> None:
         store(rows.base, 0, load(rows.base, 0, at_root) + at_root)
         if walk.trees.nodes[root].kind == LEAF:
             continue
-        walk.path[0].node, depth = root, np.int64(0)
+        walk.path[0].node, depth = root, signed(0)
         _open(walk, rows, depth)
         while True:
             level = walk.path[depth]
