@@ -85,7 +85,7 @@ class Walker:
 
     def walk(self) -> float:
         n_items, n_words = self._bits.shape
-        seed = self._random.integers(2**64, dtype=np.uint64)
+        seed = unsigned(self._random.integers(2**64, dtype=np.uint64))
         baskets = np.full(n_words, -1), np.arange(n_words, dtype=np.uint32)
         choices = np.arange(n_items), self._counts.copy()
         total, work = _walk(self._bits, self._goal, seed, *choices, *baskets)
