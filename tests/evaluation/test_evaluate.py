@@ -342,3 +342,8 @@ def test_weights_reach_a_pipelines_model():
         for m in (wk.Ridge(), pipeline.make_pipeline(wk.Ridge()))
     )
     assert next(scores) == pytest.approx(next(scores))
+
+
+def test_a_models_own_threshold_is_what_is_scored(weather):
+    result = wk.evaluate(wk.LogisticRegression(threshold=0.99), *weather)
+    assert (set(result.predictions), result.probabilities[:, 1].max() > 0.5) == ({"no"}, True)

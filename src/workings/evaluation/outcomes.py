@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from workings.base.estimator import Classifier, class_positions
+from workings.base.estimator import class_positions
 from workings.base.foreign import Foreign
 from workings.base.members import predictions_of, probabilities_of
 from workings.engines.compiling import Array
@@ -25,7 +25,7 @@ class Answers(NamedTuple):
             decisions = None if classes is None else _decisions(member, table, classes)
             return cls(rows, predictions_of(member, table, classes), decisions)
         probabilities = probabilities_of(member, table, classes)
-        if type(member).predict_encoded is Classifier.predict_encoded:
+        if _predicts_likeliest(member):
             return cls(rows, probabilities.argmax(axis=1), probabilities, True)
         return cls(rows, predictions_of(member, table, classes), probabilities, True)
 
@@ -38,6 +38,12 @@ class Answers(NamedTuple):
             np.concatenate(confidences) if len(confidences) == len(parts) else None,
             all(part.has_probabilities for part in parts),
         )
+
+
+def _predicts_likeliest(member: Any) -> bool:
+    """If so, it need not be asked twice. A member of its own might have a threshold."""
+    is_plain = not (isinstance(member, Foreign) or member.saved_members())
+    return is_plain and getattr(member, "threshold", 0.5) == 0.5
 
 
 def _decisions(member: Any, table: Encoded, classes: Array) -> Array | None:
