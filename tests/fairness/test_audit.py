@@ -137,6 +137,16 @@ def test_the_proxy_check_finds_the_proxy_and_only_that(model, past):
     assert "sex" not in region.alone
 
 
+def test_a_column_is_not_its_own_proxy_however_it_is_given(model, few):
+    X, y = few
+    (named,) = wk.audit(model, X, y, "sex").proxies
+    for groups in (X["sex"].to_numpy(), X["sex"].to_numpy() == "man", X[["sex"]].to_numpy()):
+        (proxy,) = wk.audit(model, X, y, groups).proxies
+        assert proxy.alone.keys() == named.alone.keys()
+    twice = X.with_columns(title=pl.col("sex").replace({"man": "Mr", "woman": "Ms"}))
+    assert wk.audit(model, twice, y, "sex").proxies[0].alone["title"] == 1
+
+
 def test_groups_may_be_named_numbered_or_given(model, few):
     X, y = few
     expected, frame = wk.audit(model, X, y, "sex").table.drop("by"), X.to_pandas()
@@ -156,6 +166,7 @@ def test_many_numbers_are_cut_at_their_quartiles():
 def test_one_class_stands_against_the_rest():
     given = list("abcacc"), None, [*"abcab", None], list("xxxyyy")
     assert wk.audit(*given, positive="c").table["selection_rate"].to_list() == [1 / 3, 1 / 2]
+    assert wk.audit(list("abcabc"), None, list("acbacb"), given[3], positive="a").accuracy == 2 / 6
     with pytest.raises(ValueError, match="say which is the positive"):
         wk.audit(*given)
 
@@ -179,7 +190,11 @@ def test_labels_stay_text_in_a_page():
         ({"X": None}, "X is None"),
         ({"model": [0.2, 0.9, 0.4, 0.1]}, "amounts or probabilities"),
         ({"model": list("ynyn")}, "but the predictions are"),
-        ({"model": [1, None, 0, 0]}, "needs a prediction"),
+        ({"model": [1, None, 0, 0]}, "needs a prediction.*at row 2"),
+        ({"model": ["yes", "No", "No", "No"], "y": ["Yes", "No"] * 2}, "but the predictions are"),
+        ({"model": np.full((4, 2), 0.5)}, "the predictions have the shape"),
+        ({"y": None}, "needs y"),
+        ({"sensitive": [pl.Series(list("ffmm"))] * 2}, "as a table"),
         ({"model": [1, 0]}, "but 2 predictions"),
         ({"model": wk.Ridge()}, "predicts amounts"),
         ({"positive": 7}, "positive must be one of the classes"),

@@ -99,6 +99,20 @@ def test_thresholds_come_from_held_out_scores(past, future):
     assert measured(model.fit(*past), future)[0] < 0.04
 
 
+def test_copies_of_a_row_do_not_leak_into_its_held_out_score(past, future):
+    rows = np.arange(6000) % 1500
+    model = wk.GroupThresholds(wk.RandomForestClassifier(n_estimators=30), sensitive="sex")
+    model.fit(past[0][rows], past[1][rows])
+    assert measured(model, future)[0] < 0.06
+
+
+@pytest.mark.parametrize("wrap", [wk.Reweighing, wk.Augmenter, wk.SelfTrainingClassifier])
+def test_a_frozen_model_is_refused_where_it_would_learn_nothing(few, wrap):
+    named = {"sensitive": "sex"} if wrap is wk.Reweighing else {}
+    with pytest.raises(ValueError, match="not frozen"):
+        wrap(FrozenEstimator(wk.NaiveBayes().fit(*few)), **named).fit(*few)
+
+
 def test_tied_scores_are_split_by_a_draw_that_belongs_to_the_row(past, future, tmp_path):
     flattered = pl.col("skill") + (pl.col("sex") == "man")
     past, future = ((X.with_columns(flattered), y) for X, y in (past, future))
@@ -198,6 +212,8 @@ def test_dropping_the_column_does_least(past, model):
     assert max(gaps["thresholds"], gaps["fair logistic"]) < 0.03
     dropped = wk.evaluate(wk.LogisticRegression(), X.drop("sex"), y, cv=3).score
     assert result.table["accuracy"][1] == pytest.approx(dropped, abs=0.004)
+    smallest = (X["sex"] == "woman").sum()
+    assert f"for woman, rests on {smallest:,} rows" in " ".join(str(result).split())
     (figure,) = result.document().figures
     assert [mark.label for mark in figure.marks if mark.label] == list(gaps)
 

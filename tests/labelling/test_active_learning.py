@@ -34,7 +34,7 @@ def test_the_least_certain_row_is_named_by_its_place_in_the_table_and_only_once(
     learner = learner_of(strategy).fit(table, ["a", "a", "b", None, None, None])
     assert learner.query().tolist() == [4]
     assert sorted(learner.teach(4, "b").query(6)) == [3, 5]
-    assert learner.query(6, exclude=[3]).tolist() == [5]
+    assert learner.query(6, exclude=[3]).tolist() == learner.query(exclude={3}).tolist() == [5]
     assert 4 in learner.teach([4], [None]).query(3)
 
 

@@ -5,8 +5,10 @@ import json
 import os
 import re
 import select
+import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -48,7 +50,8 @@ def answers(cli, command=COMMAND):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs a pseudo-terminal")
-def test_killed_in_a_terminal_it_loses_no_answer_and_leaves_the_input_alone(cli, pets, talk):
+@pytest.mark.parametrize("stop", ["SIGKILL", "SIGINT"])
+def test_stopped_in_a_terminal_it_loses_no_answer_and_leaves_the_input_alone(cli, pets, talk, stop):
     import pty
 
     before, (terminal, own) = Path("pets.csv").read_bytes(), pty.openpty()
@@ -71,6 +74,9 @@ def test_killed_in_a_terminal_it_loses_no_answer_and_leaves_the_input_alone(cli,
             os.write(terminal, f"{given[row]}\n".encode())
             row = next_question()
         os.write(terminal, b"do")
+        time.sleep(0.2)  # So that it is waiting for the rest of the line.
+        process.send_signal(getattr(signal, stop))
+        assert process.wait(30) == (0 if stop == "SIGINT" else -signal.SIGKILL)
     finally:
         process.kill()
         process.wait()

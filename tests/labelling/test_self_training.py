@@ -92,6 +92,8 @@ def test_minus_one_is_a_label_and_is_remarked_on_if_nothing_is_unlabelled():
     assert model.fit(X, Y - 1).classes_.tolist() == [-1, 0, 1]
     with pytest.warns(wk.WorkingsWarning, match="−1 is a class"):
         model.fit(X, np.nan_to_num(Y, nan=-1))
+    with pytest.warns(wk.WorkingsWarning, match="empty text is a class"):
+        model.fit(X, [str(label) if label == label else "" for label in Y])
 
 
 @pytest.mark.parametrize(

@@ -4,13 +4,15 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import clone
+from sklearn.frozen import FrozenEstimator
 from sklearn.utils import get_tags
 
-from workings.base.estimator import Estimator, class_positions
+from workings.base.estimator import Classifier, Estimator, Regressor, class_positions
 from workings.base.foreign import Foreign, ForeignClassifier, ForeignRegressor
 from workings.base.parameters import Rule
 from workings.engines.compiling import Array
 from workings.table.encoded import Encoded
+from workings.table.schema import Schema
 from workings.table.target import Task
 from workings.table.training import TrainingData
 
@@ -21,6 +23,11 @@ def _kind_of(model: Any) -> str | None:
 
 
 CLASSIFIER = Rule("a classifier", lambda model: _kind_of(model) == "classifier")
+# For a workflow that does nothing but change what its member is fitted on.
+UNFROZEN_CLASSIFIER = Rule(
+    "a classifier that is not frozen",
+    lambda model: CLASSIFIER.accepts(model) and not isinstance(model, FrozenEstimator),
+)
 REGRESSOR = Rule("a regressor", lambda model: _kind_of(model) == "regressor")
 
 
@@ -64,6 +71,18 @@ def fitted(model: Any, data: TrainingData, seed: int | None) -> Any:
     member = adapted(fresh(model, seed))
     member.fit_encoded(data)
     return member
+
+
+def suits(member: Any, schema: Schema, classes: Array | None) -> bool:
+    """Whether a fitted model of ours can be asked about these columns, for these classes."""
+    if not isinstance(member, Regressor if classes is None else Classifier):
+        return False
+    own = member.schema_
+    return (
+        (own.n_columns, own.names) == (schema.n_columns, schema.names)
+        and all(own[at].kind == schema[at].kind for at in {*own.special, *schema.special})
+        and (classes is None or class_positions(member.classes_, classes).min() >= 0)
+    )
 
 
 def unwrapped(member: Any) -> Any:

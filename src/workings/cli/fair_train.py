@@ -66,6 +66,7 @@ def outcome(model: Any) -> Working:
             f"the {'scores that set the thresholds' if is_held_out else 'training rows'}."
         )
         blocks = threshold_blocks(model) if is_held_out else []
+        said += " On new rows it is usually wider, and much wider if a group is small."
     advice = " Check it on new rows with `workings audit`."
     return Working("Fairness", [said + advice], [Step("The thresholds", blocks)] * bool(blocks))
 

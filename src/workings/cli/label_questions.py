@@ -1,6 +1,7 @@
 """The conversation of `workings label`. It goes to standard error, like any other prompt."""
 
 import shutil
+import signal
 import sys
 import textwrap
 from contextlib import suppress
@@ -125,6 +126,9 @@ def ask(interview: Interview, ledger: Ledger, cells: pl.DataFrame) -> None:
     if interview.next_row() is not None:
         interview.rehearse()
         _say(f"Each answer is stored at once in {ledger.journal.path}. {_HELP}")
+    if sys.platform != "win32":
+        # polars' own handler resumes an interrupted read, so Ctrl-C would wait for the next Enter.
+        signal.siginterrupt(signal.SIGINT, True)
     with suppress(EOFError, KeyboardInterrupt):
         while (reply := _next_reply(interview, ledger, cells))[0] != "quit":
             _act(interview, *reply)

@@ -8,6 +8,7 @@ import numpy as np
 
 from workings.base.estimator import State
 from workings.base.explaining import contributions_of
+from workings.base.members import suits
 from workings.base.parameters import FLAG, N_JOBS, NONE, RANDOM_STATE, share, whole
 from workings.base.saving import saved_array
 from workings.engines.compiling import Array
@@ -22,7 +23,6 @@ from workings.ensembles.members import (
     fitted_on_part,
     member_seeds,
     rows_for,
-    suits,
     takes_weights,
 )
 from workings.ensembles.out_of_bag import OutOfBag

@@ -6,8 +6,7 @@ import numpy as np
 from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
-from workings.base.estimator import Classifier, Regressor, class_positions
-from workings.base.members import CLASSIFIER, REGRESSOR, fitted, is_ours
+from workings.base.members import CLASSIFIER, REGRESSOR, fitted, is_ours, suits
 from workings.base.parameters import draw_seeds
 from workings.engines.compiling import Array
 from workings.linear.logistic import LogisticRegression
@@ -52,18 +51,6 @@ def fitted_on_part(model: Any, part: TrainingData, seed: int | None) -> Any:
     """Some rows may hold one class, which another library may refuse, and any model predicts."""
     is_foregone = part.n_classes == 1 and not is_ours(model)
     return fitted(LogisticRegression() if is_foregone else model, part, seed)
-
-
-def suits(member: Any, schema: Schema, classes: Array | None) -> bool:
-    """Whether a fitted model of ours can be asked about these columns, for these classes."""
-    if not isinstance(member, Regressor if classes is None else Classifier):
-        return False
-    own = member.schema_
-    return (
-        (own.n_columns, own.names) == (schema.n_columns, schema.names)
-        and all(own[at].kind == schema[at].kind for at in {*own.special, *schema.special})
-        and (classes is None or class_positions(member.classes_, classes).min() >= 0)
-    )
 
 
 def checked(member: Any, schema: Schema, classes: Array | None) -> Any:

@@ -7,8 +7,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from workings.base.estimator import class_positions
 from workings.base.foreign import ForeignClassifier, ForeignRegressor, as_given
-from workings.base.members import is_ours
-from workings.ensembles.members import suits
+from workings.base.members import is_ours, suits
 from workings.notices import listed
 from workings.table.encoded import Encoded
 from workings.table.training import TrainingData

@@ -15,7 +15,7 @@ from workings.fairness.result import Audit
 from workings.notices import listed
 from workings.table.encoded import Encoded
 from workings.table.encoding import learn_table
-from workings.table.schema import Schema
+from workings.table.schema import Schema, label_key
 from workings.table.sources import open_source
 from workings.table.target import Target, one_column, read_target
 from workings.table.training import TrainingData, supervised
@@ -44,6 +44,8 @@ def _as_table(columns: dict[str, Any]) -> Encoded:
 
 
 def _sensitive_table(X: Any, sensitive: Any, n_rows: int) -> Encoded:
+    if isinstance(sensitive, list | tuple) and any(hasattr(one, "to_frame") for one in sensitive):
+        raise ValueError("Give several sensitive columns as a table, or by their names.")
     # A list as long as the table is taken to be the groups themselves, unless it names columns.
     is_long = isinstance(sensitive, list | tuple) and len(sensitive) == n_rows
     if COLUMNS.accepts(sensitive) and not (is_long and (X is None or n_rows > 4)):
@@ -74,9 +76,23 @@ def _predictions(model: Any, X: Any) -> Any:
 
 
 def _read_classes(column: Any, what: str) -> Target:
+    if len(shape := getattr(column, "shape", ())) > 1 and shape[1] > 1:
+        raise ValueError(f"An audit is of classes, one a row, but {what} have the shape {shape}.")
     if read_target(column, None).classes is None and (np.asarray(column, float) % 1 > 0).any():
         raise ValueError(f"An audit is of classes, but {what} are amounts or probabilities.")
     return read_target(column, "classification")
+
+
+def _check_labels(truth: Target, guessed: Target) -> None:
+    """A prediction that is spelled another way would silently count as a class of its own."""
+    own, other = (np.asarray(one.classes).tolist() for one in (truth, guessed))
+    is_new = class_positions(guessed.classes, truth.classes) < 0
+    keys = {label_key(str(label)) for label in own}
+    is_respelled = any(label_key(str(other[at])) in keys for at in np.flatnonzero(is_new))
+    if is_respelled or (is_new.all() and len(own) > 1):
+        raise ValueError(
+            f"The true labels are {listed(own)}, but the predictions are {listed(other)}."
+        )
 
 
 def audit(
@@ -116,8 +132,9 @@ def audit(
     >>> found.positive, found.gap("demographic_parity"), found.gap("equal_opportunity")
     ('Yes', 0.5, 0.0)
     """
-    if not whole(0).accepts(random_state):
-        raise ValueError(f"random_state must be a whole number from 0 up, not {random_state!r}.")
+    whole(0).check("random_state", random_state)
+    if y is None:
+        raise ValueError("An audit needs y, the true classes, to measure the errors.")
     truth = _read_classes(y, "the true values")
     guessed, n_rows = _read_classes(_predictions(model, X), "the predictions"), len(truth.values)
     table = _sensitive_table(X, sensitive, n_rows)
@@ -129,11 +146,12 @@ def audit(
             raise ValueError(f"There are {n_rows:,} true classes, but {length:,} {what}.")
     data = supervised(table, y, sample_weight, "classification")
     guessed = guessed.take(data.given_positions)
-    if not guessed.is_labelled.all():
-        raise ValueError("Every row that has a target needs a prediction, but some are missing.")
-    if (class_positions(guessed.classes, truth.classes) < 0).all() and data.n_classes > 1:
-        own, other = (listed(np.asarray(one.classes).tolist()) for one in (truth, guessed))
-        raise ValueError(f"The true labels are {own}, but the predictions are {other}.")
+    if len(lacking := data.row_numbers[~guessed.is_labelled]):
+        raise ValueError(
+            f"Every row that has a target needs a prediction, but {len(lacking):,} of them "
+            f"lack one, starting at row {lacking[0]:,}."
+        )
+    _check_labels(truth, guessed)
     truth, guessed = with_shared_classes(data.target, guessed)
     chosen = find_positive(truth, positive)
     shared = TrainingData(data.table, truth, data.weights, data.n_given, data.kept)

@@ -46,7 +46,6 @@ FALSE_POSITIVE = Rate(
     "false_positive_rate", "false positive rate", "FPR", [FP], [FP, TN], "rows that are not {}"
 )
 PRECISION = Rate("precision", "precision", "precision", [TP], [TP, FP], "rows predicted {}")
-ACCURACY = Rate("accuracy", "accuracy", "accuracy", [TP, TN], _ALL, "rows")
 RATES = BASE, SELECTION, TRUE_POSITIVE, FALSE_POSITIVE, PRECISION
 
 

@@ -30,6 +30,28 @@ class Proxy(NamedTuple):
     alone: dict[str, float]  # Of each other column by itself, the most telling first.
 
 
+def _say_the_same(first: Array, second: Array) -> bool:
+    """Whether they are equal, or are one division of the rows under two codings."""
+    if np.array_equal(first, second, equal_nan=True):
+        return True
+    own, other = (np.unique(cells, return_inverse=True)[1] for cells in (first, second))
+    count = int(own.max()) + 1
+    is_few = count == other.max() + 1 and 2 * count <= len(own)
+    return bool(is_few and len(np.unique(own * count + other)) == count)
+
+
+def other_columns(table: Encoded, sensitive: Encoded) -> list[int]:
+    """A sensitive column is known by its name or, if the table lacks that name, by its values."""
+    names, own = table.schema.names or (), sensitive.schema.names or ()
+    unnamed = [sensitive.column(at) for at, name in enumerate(own) if name not in names]
+    return [
+        at
+        for at in range(table.schema.n_columns)
+        if not (names and names[at] in own)
+        and not any(_say_the_same(cells, table.column(at)) for cells in unnamed)
+    ]
+
+
 def _mean_auc(test: TrainingData, scores: Array) -> float:
     groups, weights = test.target.values, np.asarray(test.weights)
     sweeps = (Sweep.of(groups == at, own, weights) for at, own in enumerate(scores.T))

@@ -10,9 +10,9 @@ import numpy as np
 from workings.engines.compiling import Array
 from workings.fairness import audit_summary, audit_working
 from workings.fairness.breakdown import Breakdown
-from workings.fairness.criteria import ACCURACY, RATES, criterion_named
+from workings.fairness.criteria import RATES, criterion_named
 from workings.fairness.groups import Grouping, select_columns
-from workings.fairness.proxies import Proxy, check_proxy
+from workings.fairness.proxies import Proxy, check_proxy, other_columns
 from workings.notices import suggestion
 from workings.steps.blocks import Step, Text
 from workings.steps.shown import Shown
@@ -69,7 +69,7 @@ class Audit(Shown):
         self.positive = np.asarray(data.target.classes).tolist()[positive]
         self.is_weighted = data.weights is not None
         outcomes = 2 * (data.target.values == positive) + (predictions == positive)
-        self.accuracy = float(ACCURACY.of(np.bincount(outcomes, data.weights, 4)))
+        self.accuracy = float(np.average(data.target.values == predictions, weights=data.weights))
         columns = range(data.table.schema.n_columns)
         groupings = [
             Grouping.learn(data.table, together, data.weights)
@@ -96,19 +96,16 @@ class Audit(Shown):
     def proxies(self) -> list[Proxy]:
         if self._X is None or hasattr(self._X, "toarray"):
             return []
-        data, given = self._data, learn_table(self._X)
-        sensitive = data.table.schema.names or ()
-        others = [
-            at for at in range(given.schema.n_columns) if given.schema.name(at) not in sensitive
-        ]
-        if not others:
+        data = self._data
+        given = learn_table(self._X).take(data.given_positions)
+        if not (others := other_columns(given, data.table)):
             return []
-        table = select_columns(given, others).take(data.given_positions)
+        table = select_columns(given, others)
         found = (
             check_proxy(
                 table, by, self.breakdowns[by].grouping.of(data.table), data.weights, self._seed
             )
-            for by in sensitive
+            for by in data.table.schema.names or ()
         )
         return [proxy for proxy in found if proxy is not None]
 

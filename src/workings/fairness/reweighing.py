@@ -7,7 +7,14 @@ import numpy as np
 from sklearn.utils.metaestimators import available_if
 
 from workings.base.estimator import State
-from workings.base.members import adapted, fresh, predictions_of, probabilities_of
+from workings.base.members import (
+    UNFROZEN_CLASSIFIER,
+    adapted,
+    fresh,
+    predictions_of,
+    probabilities_of,
+)
+from workings.base.parameters import NONE
 from workings.base.saving import saved_array
 from workings.engines.compiling import Array
 from workings.engines.threads import parallel_map
@@ -74,7 +81,7 @@ class Reweighing(Remedy):
     [[0.67, 2.0], [2.0, 0.67]]
     """
 
-    _rules = REMEDY_RULES
+    _rules = REMEDY_RULES | {"estimator": NONE | UNFROZEN_CLASSIFIER}
     weights_: Array
 
     def __init__(

@@ -5,12 +5,13 @@ from typing import Any
 import numpy as np
 
 from workings.base.estimator import State
-from workings.base.folds import SPLITS, make_folds
+from workings.base.folds import SPLITS
 from workings.base.members import fitted
 from workings.base.parameters import NONE, whole
 from workings.base.saving import saved_array
 from workings.engines.compiling import Array
 from workings.ensembles.members import fitted_on_part
+from workings.evaluation.inner_folds import inner_folds
 from workings.fairness import threshold_working
 from workings.fairness.criteria import FEWEST_ROWS
 from workings.fairness.cutoffs import choose_thresholds
@@ -43,7 +44,7 @@ class GroupThresholds(Remedy):
     sensitive, constraint, max_gap, positive, min_group_size
         As for `FairLogisticRegression`.
     cv : int, splitter or list of splits, optional
-        By default, 3 shuffled and stratified folds.
+        By default, 3 shuffled and stratified folds. Copies of a row stay in one fold.
     random_state : int, RandomState or None, default=0
         Seeds the folds, the draws, and the classifier if it has no seed of its own.
     n_jobs : int, optional
@@ -104,7 +105,7 @@ class GroupThresholds(Remedy):
 
     def _hold_out(self, data: TrainingData, parity: Parity, seed: int) -> tuple[HeldOut, Any]:
         """With the member that gave the scores, if it has to be the one that is kept."""
-        folds = make_folds(data, _USUAL_FOLDS if self.cv is None else self.cv, seed=seed)
+        folds = inner_folds(data, _USUAL_FOLDS if self.cv is None else self.cv, seed)
 
         def score_fold(fold: int) -> tuple[Scored, Any]:
             train, test = folds[fold]

@@ -14,12 +14,13 @@ from workings.evaluation.cross_validation import Evaluation
 from workings.evaluation.plans import Plan
 from workings.evaluation.trial import Trial
 from workings.fairness.auditing import audit_out_of_fold
-from workings.fairness.criteria import Criterion, criterion_named, find_positive
+from workings.fairness.criteria import FEWEST_ROWS, Criterion, criterion_named, find_positive
 from workings.fairness.groups import sensitive_positions
 from workings.fairness.logistic import FairLogisticRegression
 from workings.fairness.result import Audit, frame_of, plain
 from workings.fairness.reweighing import Reweighing
 from workings.fairness.thresholds import GroupThresholds
+from workings.notices import counted
 from workings.steps.blocks import Block, Cell, Step, Table, Text
 from workings.steps.expressions import Number
 from workings.steps.figures import Axis, Figure, Line, Points
@@ -62,6 +63,22 @@ class Remedies(Shown):
     def table(self) -> "pl.DataFrame":
         return frame_of(self.to_records())
 
+    def _caution(self) -> str:
+        """Why a gap on unseen rows can be far past the limit that a remedy kept."""
+        said = (
+            "These gaps are on unseen rows, so chance can take them past a remedy's limit. An "
+            "interval that starts at 0 could be chance alone."
+        )
+        breakdown = self.audits[NO_REMEDY].breakdown()
+        sizes = np.min([rate.wholes(breakdown.sizes) for rate in self.criterion.rates], axis=0)
+        if not len(sizes):
+            return said
+        name, rows = breakdown.grouping.name(int(sizes.argmin())), counted(int(sizes.min()), "row")
+        return (
+            f"{said} Small groups add most to it, and the least certain rate, for {name}, rests "
+            f"on {rows}. A rate with under {FEWEST_ROWS} training rows is not constrained at all."
+        )
+
     def step(self, model: str = "the model") -> Step:
         by = self.audits[NO_REMEDY].breakdown().grouping.title
         rows, marks = list[list[Cell]](), list[Any]()
@@ -80,6 +97,7 @@ class Remedies(Shown):
                 f"the others are applied to {model}."
             ),
             Table(["remedy", "accuracy", "gap", "95% interval"], rows),
+            Text(self._caution()),
             *(Text(f"{name.capitalize()}: {caveat}") for name, caveat in self.caveats.items()),
             Figure(
                 "Accuracy against the gap",

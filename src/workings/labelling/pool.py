@@ -101,7 +101,7 @@ class Pool:
 
     def find(self, places: Any) -> Array:
         """The rows that the user knows by these positions."""
-        places = np.ravel(places)
+        places = np.ravel(list(places) if isinstance(places, set | frozenset) else places)
         if len(places) and places.dtype.kind not in "iu":
             raise ValueError(f"Rows are given by their positions, not by {places.tolist()[0]!r}.")
         rows = self.places.searchsorted(places).clip(0, len(self.places) - 1)

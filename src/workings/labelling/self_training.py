@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from workings.base.estimator import State
-from workings.base.members import fitted
+from workings.base.members import UNFROZEN_CLASSIFIER, fitted
 from workings.base.parameters import NONE, number, one_of, whole
 from workings.base.saving import saved_array
 from workings.engines.compiling import Array
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 _USUAL = {"threshold": 0.75, "k_best": 10}  # scikit-learn's.
+_USUAL_MARKS = {-1: "−1", "-1": "−1", "": "empty text"}  # Elsewhere, of an unlabelled row.
 
 
 class SelfTrainingClassifier(PoolClassifier):
@@ -77,6 +78,7 @@ class SelfTrainingClassifier(PoolClassifier):
     """
 
     _rules = POOL_RULES | {
+        "estimator": NONE | UNFROZEN_CLASSIFIER,
         "threshold": NONE | number(0, 1),
         "criterion": one_of("auto", "balanced", "threshold", "k_best"),
         "k_best": NONE | whole(1),
@@ -117,8 +119,10 @@ class SelfTrainingClassifier(PoolClassifier):
         (seed,) = member_seeds(self.random_state, 1)
         first = fitted(template, replace(data, unlabelled=None), seed)
         _require_confidence(first, policy.criterion)
-        if data.unlabelled is None and -1 in pool.classes.tolist():
-            warn("No row is unlabelled. Here −1 is a class: mark such rows with None or NaN.")
+        marks = [_USUAL_MARKS[one] for one in pool.classes.tolist() if one in _USUAL_MARKS]
+        if marks and data.unlabelled is None:
+            advice = "mark such rows with None or NaN"
+            warn(f"No row is unlabelled. Here {marks[0]} is a class: {advice}.")
         course = self_train(pool, first, lambda d: fitted(template, d, seed), policy, self.verbose)
         self._members = [course.member]
         self.n_iter_, self.termination_condition_ = course.n_iter, course.ending

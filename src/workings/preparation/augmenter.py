@@ -9,7 +9,7 @@ from sklearn.utils.metaestimators import available_if
 
 from workings.base.estimator import Classifier, State
 from workings.base.foreign import Foreign, KeepsOrigin
-from workings.base.members import CLASSIFIER, fitted, is_ours, unwrapped
+from workings.base.members import UNFROZEN_CLASSIFIER, fitted, is_ours, suits, unwrapped
 from workings.base.model import Model
 from workings.base.parameters import (
     FLAG,
@@ -73,7 +73,7 @@ class Augmenter(KeepsOrigin, Classifier):
     """
 
     _rules = {  # noqa: RUF012
-        "estimator": NONE | CLASSIFIER,
+        "estimator": NONE | UNFROZEN_CLASSIFIER,
         "growth": NOT_NEGATIVE,
         "balance": FLAG,
         "n_neighbors": whole(0),
@@ -181,12 +181,9 @@ class Augmenter(KeepsOrigin, Classifier):
 
     def restore_members(self, members: Sequence[Any]) -> None:
         (member,) = members
-        theirs, own = member.schema_, self.schema_
         if not (
-            isinstance(member, Classifier)
+            suits(member, self.schema_, self.classes_)
             and np.array_equal(member.classes_, self.classes_)
-            and (theirs.n_columns, theirs.names) == (own.n_columns, own.names)
-            and all(theirs[at].kind == own[at].kind for at in {*theirs.special, *own.special})
         ):
             raise ValueError("its classifier does not match its columns and classes")
         self._member = member

@@ -1,0 +1,16 @@
+"""The folds that a model makes of its own training rows, to learn from held-out answers."""
+
+from typing import Any
+
+from workings.base.folds import SPLITS, Folds, make_folds
+from workings.evaluation.copies import copy_groups
+from workings.table.training import TrainingData
+
+
+def inner_folds(data: TrainingData, cv: Any, seed: int | None = 0) -> Folds:
+    """A row whose copy was trained on would be answered as surely as a training row."""
+    if SPLITS.accepts(cv):
+        return make_folds(data, cv)
+    folds = make_folds(data, cv, copy_groups(data), seed)
+    folds.description = folds.description.replace("each group", "each set of copied rows")
+    return folds
