@@ -225,7 +225,7 @@ def test_suggested_rows_come_back_with_their_answers(cli, pets):
         (f"{COMMAND} -o {ANSWERS}", "the same file"),
         (f"{COMMAND} --ignore kind", "cannot also be ignored"),
         (f"{COMMAND} --model ridge", "cannot be used for classification"),
-        ("label pets.csv -t kg", "continuous"),
+        ("label pets.csv -t kg", "holds amounts"),
         ("label pets.csv -t name", "has answers for 'kind'"),
         ("label pets.csv -t knid", "Did you mean 'kind'"),
         ("label - -t kind", "needs a file"),

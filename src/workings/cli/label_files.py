@@ -57,7 +57,13 @@ def _as_text(found: Reading, name: str) -> pl.Series:
     values = found.table[name]
     if values.dtype in (pl.String, pl.Enum, pl.Categorical):
         return values.cast(pl.String)
-    read_target(values, "classification")  # Refuses amounts and dates.
+    try:
+        read_target(values, "classification")
+    except ValueError:
+        raise ValueError(
+            f"{name!r} holds amounts or dates, and label asks only for classes. If its values are "
+            f"classes, add --nominal {name}."
+        ) from None
     texts = found.grid.cells[name].cast(pl.String).str.strip_chars()
     first = pl.when(pl.col("value").is_not_null()).then(pl.col("text").first().over("value"))
     return pl.DataFrame({"value": values, "text": texts}).select(first.alias(name)).to_series()

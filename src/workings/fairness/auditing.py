@@ -76,7 +76,7 @@ def _predictions(model: Any, X: Any) -> Any:
 
 
 def _read_classes(column: Any, what: str) -> Target:
-    if len(shape := getattr(column, "shape", ())) > 1 and shape[1] > 1:
+    if (shape := tuple(getattr(column, "shape", ())))[1:] > (1,):
         raise ValueError(f"An audit is of classes, one a row, but {what} have the shape {shape}.")
     if read_target(column, None).classes is None and (np.asarray(column, float) % 1 > 0).any():
         raise ValueError(f"An audit is of classes, but {what} are amounts or probabilities.")
