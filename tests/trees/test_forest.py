@@ -173,4 +173,4 @@ def test_a_column_that_only_names_the_rows_is_not_split_on(cls):
     named = X.with_columns(name=pl.int_range(300).cast(pl.String))
     model = cls(random_state=0).fit(named, y)
     assert model.feature_importances_[-1] == 0
-    assert "name" in str(model.show_fit(named, y))
+    assert "its own label: 'name'" in str(model.show_fit(named, y))

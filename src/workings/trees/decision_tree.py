@@ -49,7 +49,7 @@ class BaseTree(Estimator):
     tree_: Tree
 
     def _learn(self, data: TrainingData) -> TreeFit:
-        if getattr(self, "nominal_split", "") == "subset":  # ID3's textbook weakness is kept.
+        if self.nominal_split == "subset":  # ID3's textbook weakness is kept.
             data = without_identifiers(data, row_sizes(data.weights))
         fit = fit_tree(self, data)
         self.adopt(fit.tree.arrays)

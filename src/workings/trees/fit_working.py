@@ -11,11 +11,13 @@ from workings.engines.trees.flow import Flow, descend
 from workings.notices import counted
 from workings.steps.blocks import Block, Listing, Step, Text, left_out
 from workings.steps.working import Working
+from workings.table.identifiers import identifier_conventions
 from workings.table.training import TrainingData
 from workings.trees.fitting import TreeFit
 from workings.trees.node_working import NodeWorker
 from workings.trees.printing import Wording
 from workings.trees.pruning_working import pruning_steps
+from workings.trees.settings import row_sizes
 from workings.trees.structure import Tree
 
 _MOST_NODES, _MOST_LINES = 25, 60
@@ -84,4 +86,7 @@ def fit_working(model: Any, wording: Wording, data: TrainingData, fit: TreeFit) 
         Step("The tree", tree_listing(wording, fit.tree)),
     ]
     title = f"{model._title}: learning {wording.target} from {counted(data.n_rows, 'row')}"
-    return Working(title, list(_conventions(model, data, fit)), steps)
+    conventions = list(_conventions(model, data, fit))
+    if model.nominal_split == "subset":
+        conventions += identifier_conventions(data, row_sizes(data.weights))
+    return Working(title, conventions, steps)

@@ -1,5 +1,6 @@
 """Random forests."""
 
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any, ClassVar
 
@@ -23,7 +24,7 @@ from workings.notices import counted, warn
 from workings.reasons.contributions import Contributions, Question
 from workings.steps.working import Working
 from workings.table.encoded import Encoded
-from workings.table.identifiers import without_identifiers
+from workings.table.identifiers import identifier_conventions, without_identifiers
 from workings.table.schema import Kind
 from workings.table.training import TrainingData
 from workings.trees import forest_working
@@ -239,7 +240,9 @@ class BaseForest(Estimator):
             setattr(self, self._out_of_bag_name, state["oob_outputs"])
 
     def _fit_working(self, data: TrainingData, record: Lottery | None) -> Working:
-        return forest_working.fit_working(self, self._members.tree, data, record)
+        working = forest_working.fit_working(self, self._members.tree, data, record)
+        unused = identifier_conventions(data, row_sizes(data.weights))
+        return replace(working, conventions=[*working.conventions, *unused])
 
     def _prediction_working(self, row: Encoded) -> Working:
         return forest_working.vote_working(self.estimators_, row, self._average(row)[0])
