@@ -52,6 +52,16 @@ def test_compare_audits_out_of_fold(cli, few):
     assert "Accuracy against the gap" in Path("r.html").read_text()
 
 
+def test_groups_that_are_small_only_in_a_reports_folds_get_no_note(cli, capsys, monkeypatch):
+    notes = []
+    monkeypatch.setattr(
+        "workings.cli.outputs.write_report", lambda *_: notes.append(capsys.readouterr().err)
+    )
+    cli("train past.csv -t hired -m naive-bayes --fair age --mitigate thresholds --report r.html")
+    assert "Read 600 rows" in notes[0]
+    assert "too small to compare" not in notes[0]
+
+
 def test_predictions_may_be_spelled_another_way(cli):
     Path("t.csv").write_text("g,truth,said\na,Yes,YES\na,No,NO\nb,Yes,NO\nb,No,NO\n,No,NO\n")
     shown = cli("audit t.csv -t truth --predictions said --fair g --steps")

@@ -9,6 +9,7 @@ from sklearn.frozen import FrozenEstimator
 from support import check_formulas
 
 import workings as wk
+from workings.evaluation.plans import Plan, read_data
 
 CONSTRAINTS = "demographic_parity", "equal_opportunity", "equalised_odds"
 CONSTRAINED = wk.FairLogisticRegression, wk.GroupThresholds
@@ -104,6 +105,21 @@ def test_copies_of_a_row_do_not_leak_into_its_held_out_score(past, future):
     model = wk.GroupThresholds(wk.RandomForestClassifier(n_estimators=30), sensitive="sex")
     model.fit(past[0][rows], past[1][rows])
     assert measured(model, future)[0] < 0.06
+
+
+@pytest.mark.parametrize("kind", ["groups", "time"])
+def test_nor_do_other_rows_of_its_group_or_time(past, future, kind):
+    people = np.arange(6000) // 4
+    X = past[0][people].with_columns(pl.col("skill") + np.arange(6000) % 4 / 1e4)
+    model = wk.GroupThresholds(wk.RandomForestClassifier(n_estimators=30), sensitive="sex")
+    model.fit_encoded(read_data(X, past[1][people], [], None, Plan(**{kind: people})))
+    assert measured(model, future)[0] < 0.06
+
+
+def test_a_frozen_pipeline_gets_the_raw_table(past, future):
+    frozen = FrozenEstimator(encoding_pipeline().fit(past[0][:2000], past[1][:2000]))
+    model = wk.GroupThresholds(frozen, sensitive="sex").fit(past[0][2000:], past[1][2000:])
+    assert measured(model, future)[0] < 0.04
 
 
 @pytest.mark.parametrize("wrap", [wk.Reweighing, wk.Augmenter, wk.SelfTrainingClassifier])

@@ -1,6 +1,7 @@
 """Which rows each fold trains on and is tested on."""
 
 import itertools
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from workings.table.schema import Kind
 from workings.table.target import one_column
 from workings.table.training import TrainingData
 
-LEAVE_ONE_OUT = "loo"
+LEAVE_ONE_OUT, _PERIODS = "loo", 20
 SPLITS = Rule(
     "a splitter or a list of splits",
     lambda cv: not isinstance(cv, str) and (hasattr(cv, "split") or np.iterable(cv)),
@@ -142,6 +143,16 @@ def ranks_in_time(time: Any, data: TrainingData) -> Array:
     if kind == Kind.NOMINAL:
         raise ValueError("The times must be dates, numbers or ordered labels, but they are text.")
     return ranks
+
+
+def with_units(data: TrainingData, groups: Any, time: Any) -> TrainingData:
+    """So that a model's own folds keep each group, or each stretch of time, whole."""
+    if groups is not None:
+        return replace(data, units=_group_codes(groups, data))
+    if time is None:
+        return data
+    ranks = ranks_in_time(time, data)
+    return replace(data, units=ranks * _PERIODS // (ranks.max() + 1))
 
 
 def _by_time(ranks: Array, cv: Any) -> Folds:

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
+from sklearn.frozen import FrozenEstimator
 from sklearn.utils import _safe_indexing, get_tags
 
 from workings.base.estimator import Classifier, Estimator, Regressor, class_positions
@@ -58,6 +59,12 @@ class KeepsOrigin(Estimator):
         return with_origin(super()._encode(X), X)
 
 
+def _parts_of(model: Any) -> list[Any]:
+    parts = [part for part in (model, *model.get_params().values()) if hasattr(part, "fit")]
+    frozen = [part.estimator for part in parts if isinstance(part, FrozenEstimator)]
+    return parts + [part for one in frozen for part in _parts_of(one)]  # It hides its own.
+
+
 def _reads_labels(part: Any) -> bool:
     if not type(part).__module__.startswith("sklearn.") or type(part).__name__ in _COLUMN_READERS:
         return True
@@ -91,8 +98,7 @@ class Foreign(KeepsOrigin, FeatureModel):
 
     @property
     def _parts(self) -> list[Any]:
-        inner = self.foreign.get_params().values()
-        return [part for part in (self.foreign, *inner) if hasattr(part, "fit")]
+        return _parts_of(self.foreign)
 
     @property
     def reads_labels(self) -> bool:

@@ -1,5 +1,6 @@
 """`workings train`."""
 
+import warnings
 from typing import Annotated, Any
 
 import typer
@@ -82,6 +83,8 @@ def train(
         from workings.comparison.dossier import of_one_model
 
         with fit_progress(f"studying {method}"):
+            # It fits parts of the rows, whose groups are smaller than the model's own.
+            warnings.filterwarnings("ignore", ".*too small to compare")
             document = of_one_model(method, model, data, plan)
             if request:
                 trial = Trial(data, plan)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from workings.base.folds import SPLITS, Split, make_folds
+from workings.base.folds import SPLITS, Split
 from workings.base.members import (
     adapted,
     fitted,
@@ -24,7 +24,7 @@ from workings.ensembles.named import PAIRS, NamedEnsemble
 from workings.ensembles.prefitted import prefitted
 from workings.ensembles.stack import Stack, method_for
 from workings.ensembles.stacking_working import OutOfFold
-from workings.evaluation.copies import copy_groups
+from workings.evaluation.inner_folds import inner_folds
 from workings.linear.logistic import LogisticRegression
 from workings.linear.regression import Ridge
 from workings.notices import report_progress
@@ -110,12 +110,8 @@ class BaseStacking(NamedEnsemble):
     def _splits(self, data: TrainingData) -> tuple[list[Split], str]:
         if data.n_rows == 1:
             return [], "One row cannot be split"
-        cv = 5 if self.cv is None else self.cv
-        # A member that is tested on copies of its own rows would get all the final model's trust.
-        copies = None if SPLITS.accepts(cv) else copy_groups(data)
-        folds = make_folds(data, cv, copies)
-        how = folds.description.replace("each group", "each set of copied rows")
-        return [folds[fold] for fold in range(len(folds))], how
+        folds = inner_folds(data, 5 if self.cv is None else self.cv)
+        return [folds[fold] for fold in range(len(folds))], folds.description
 
     def _out_of_fold(self, data: TrainingData, splits: list[Split]) -> tuple[Array, Array, Array]:
         """The rows that were tested, in order, with each one's fold and the members' answers."""

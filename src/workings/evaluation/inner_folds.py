@@ -8,9 +8,11 @@ from workings.table.training import TrainingData
 
 
 def inner_folds(data: TrainingData, cv: Any, seed: int | None = 0) -> Folds:
-    """A row whose copy was trained on would be answered as surely as a training row."""
+    """A row whose copy or group was trained on would be answered like a training row."""
     if SPLITS.accepts(cv):
         return make_folds(data, cv)
+    if data.units is not None and data.units.min() < data.units.max():
+        return make_folds(data, cv, data.for_given_rows(data.units), seed)
     folds = make_folds(data, cv, copy_groups(data), seed)
     folds.description = folds.description.replace("each group", "each set of copied rows")
     return folds

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from workings.base.folds import with_units
 from workings.base.foreign import Foreign, with_origin
 from workings.base.members import adapted
 from workings.table.encoded import Encoded, Origin
@@ -51,4 +52,4 @@ def read_data(X: Any, y: Any, models: Sequence[Any], task: Task | None, plan: Pl
         raise ValueError(
             f"The target {target.name!r} is always {only}, so there is nothing to predict."
         )
-    return data
+    return with_units(data, plan.groups, plan.time)

@@ -43,6 +43,8 @@ class TrainingData:
     kept: Array | None
     # For the few models that learn from them, through `with_unlabelled`.
     unlabelled: Unlabelled | None = None
+    # Each row's group or period, if the rows are not independent, for a model's own folds.
+    units: Array | None = None
 
     @property
     def n_rows(self) -> int:
@@ -69,7 +71,7 @@ class TrainingData:
     def take(self, rows: Array, unlabelled: Unlabelled | None = None) -> "TrainingData":
         table, target = self.table.take(rows), self.target.take(rows)
         weights = None if self.weights is None else self.weights[rows]
-        return TrainingData(table, target, weights, len(rows), None, unlabelled)
+        return TrainingData(table, target, weights, len(rows), None, unlabelled, self._units(rows))
 
     def fold(self, rows: Array, unlabelled: Unlabelled | None = None) -> "TrainingData":
         """Some rows, with no trace of the labels that only the other rows have.
@@ -83,7 +85,11 @@ class TrainingData:
             len(rows),
             None,
             unlabelled,
+            self._units(rows),
         )
+
+    def _units(self, rows: Array) -> Array | None:
+        return None if self.units is None else self.units[rows]
 
     def with_unlabelled(self) -> tuple[Encoded, Array | None]:
         """These rows and then the unlabelled ones, with the levels of both, and their weights."""
