@@ -126,11 +126,11 @@ def _run_jobs(arguments):
 def _run_choosing(arguments):
     from benchmarks.choosing import TARGETS, choosing_rows
 
-    _print_header("table", "metric", "pick", "peer's", "score", "peer's", "s", "peer's", "ratio")
+    scores = "score", "peer's", "gain"
+    _print_header("table", "metric", "pick", "peer's", *scores, "s", "peer's", "ratio")
     files = [file for file in TARGETS if re.search(arguments.pattern, file)]
-    for *names, ours, theirs, seconds, their_seconds in choosing_rows(arguments.data, files):
-        times = f"{seconds:.2f}", f"{their_seconds:.2f}", f"{their_seconds / seconds:.1f}×"
-        _print_row(*names, f"{ours:.4f}", f"{theirs:.4f}", *times)
+    for row in choosing_rows(arguments.data, files):
+        _print_row(*row)
 
 
 def main():
@@ -147,7 +147,7 @@ def main():
         _run_jobs(arguments)
         return
     _print_header("start-up", "seconds", "budget")
-    for what, seconds, budget in startup_rows():
+    for what, seconds, budget in startup_rows(arguments.pattern):
         _print_row(what, f"{seconds:.3f}" if seconds < 1 else f"{seconds:.1f}", f"{budget:g}")
 
 

@@ -78,7 +78,7 @@ def splits(folder, file):
     X = table.astype(dict.fromkeys(table.select_dtypes(exclude="number"), "str"))
     if not is_regression:  # As 0 and 1, which scikit-learn's scorers need, with 1 the rarer.
         y = y.map({label: code for code, label in enumerate(y.value_counts().index)}).astype(int)
-    for seed in range(10 if len(y) < 2000 else 1):
+    for seed in range(30 if len(y) < 500 else 10 if len(y) < 2000 else 1):
         strata = None if is_regression else y
         yield model_selection.train_test_split(X, y, random_state=seed, stratify=strata)
 
@@ -102,10 +102,14 @@ def choosing_rows(folder, files):
             scores = (judge(model, X_test, y_test) for model in (ours.best, theirs))
             figures.append((*scores, seconds, their_seconds))
             picks.append((ours.best_name, name))
-        commonest = (max(own, key=own.count) for own in zip(*picks, strict=True))
+        commonest = [max(own, key=own.count) for own in zip(*picks, strict=True)]
+        gains = np.subtract(*np.transpose(figures)[:2])
+        spread = f" ± {2 * gains.std(ddof=1) / len(gains) ** 0.5:.4f}" if len(gains) > 1 else ""
+        score, their_score, seconds, their_seconds = np.mean(figures, axis=0)
         yield (
-            file.partition(".arff")[0].partition(".csv")[0],
+            file.removesuffix(".gz").rpartition(".")[0],
             ours.metric,
             *commonest,
-            *np.mean(figures, axis=0),
+            *(f"{score:.4f}", f"{their_score:.4f}", f"{gains.mean():+z.4f}{spread}"),
+            *(f"{seconds:.2f}", f"{their_seconds:.2f}", f"{their_seconds / seconds:.1f}×"),
         )

@@ -103,7 +103,7 @@ _MODULE_OF = {
     "gain_ratio": "preparation.measures",
     "hypothesis_count": "theory.hypotheses",
     "information_gain": "preparation.measures",
-    "learning_curve": "evaluation.curves",
+    "learning_curve": "evaluation.learning_curves",
     "linkage": "clustering.agglomerative",
     "load": "base.saving",
     "load_sample": "files.samples",
@@ -119,7 +119,7 @@ _MODULE_OF = {
     "silhouette_score": "clustering.measures",
     "structural_risk": "theory.risk",
     "tune": "evaluation.tuning",
-    "validation_curve": "evaluation.curves",
+    "validation_curve": "evaluation.validation_curves",
     "value_iteration": "reinforcement.planning",
     "vc_bound": "theory.vc",
 }
@@ -171,11 +171,11 @@ if TYPE_CHECKING:
     from workings.ensembles.voting import VotingRegressor as VotingRegressor
     from workings.evaluation.bias_variance import bias_variance as bias_variance
     from workings.evaluation.cross_validation import evaluate as evaluate
-    from workings.evaluation.curves import learning_curve as learning_curve
-    from workings.evaluation.curves import validation_curve as validation_curve
     from workings.evaluation.importance import permutation_importance as permutation_importance
+    from workings.evaluation.learning_curves import learning_curve as learning_curve
     from workings.evaluation.measuring import measure as measure
     from workings.evaluation.tuning import tune as tune
+    from workings.evaluation.validation_curves import validation_curve as validation_curve
     from workings.fairness.auditing import audit as audit
     from workings.fairness.logistic import FairLogisticRegression as FairLogisticRegression
     from workings.fairness.reweighing import Reweighing as Reweighing

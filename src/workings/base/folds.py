@@ -48,6 +48,9 @@ class Folds:
         is_test = self._deals[fold // self.per_repeat] == fold % self.per_repeat
         return Split((~is_test).nonzero()[0], is_test.nonzero()[0])
 
+    def call_groups(self, name: str) -> None:
+        self.description = self.description.replace("each group", f"each {name}")
+
     @property
     def leaves_one_out(self) -> bool:
         return bool(self._deals) and self.per_repeat == len(self._deals[0])

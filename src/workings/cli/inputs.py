@@ -12,7 +12,7 @@ from typing import Any, cast
 
 import polars as pl
 
-from workings.cli.terminal import held_notices, notice
+from workings.cli.terminal import held_notices, let_ctrl_c_end_reads, notice
 from workings.files.options import Habits, Options, find_column
 from workings.files.reading import read_file
 from workings.files.samples import SAMPLE_GAPS, sample_file
@@ -54,6 +54,7 @@ def reading_options(given: Mapping[str, Any], lenient: bool = False) -> Options:
 
 
 def read(file: str, options: Options) -> Reading:
+    let_ctrl_c_end_reads()
     if not file.startswith(_SAMPLE):
         return read_file(file, options)
     with resources.as_file(sample_file(file.removeprefix(_SAMPLE))) as path:

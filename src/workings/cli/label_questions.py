@@ -1,14 +1,13 @@
 """The conversation of `workings label`. It goes to standard error, like any other prompt."""
 
 import shutil
-import signal
 import sys
 import textwrap
 from contextlib import suppress
 
 import polars as pl
 
-from workings.cli.terminal import print_json
+from workings.cli.terminal import let_ctrl_c_end_reads, print_json
 from workings.labelling.interview import Interview
 from workings.labelling.ledger import Ledger, find_label
 from workings.notices import counted, listed, suggestion
@@ -126,9 +125,7 @@ def ask(interview: Interview, ledger: Ledger, cells: pl.DataFrame) -> None:
     if interview.next_row() is not None:
         interview.rehearse()
         _say(f"Each answer is stored at once in {ledger.journal.path}. {_HELP}")
-    if sys.platform != "win32":
-        # polars' own handler resumes an interrupted read, so Ctrl-C would wait for the next Enter.
-        signal.siginterrupt(signal.SIGINT, True)
+    let_ctrl_c_end_reads()
     with suppress(EOFError, KeyboardInterrupt):
         while (reply := _next_reply(interview, ledger, cells))[0] != "quit":
             _act(interview, *reply)

@@ -3,6 +3,7 @@
 import io
 import json
 import logging
+import signal
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -38,6 +39,12 @@ def held_notices() -> Iterator[None]:
     with redirect_stderr(io.StringIO()) as held:
         yield
     sys.stderr.write(held.getvalue())
+
+
+def let_ctrl_c_end_reads() -> None:
+    """Once polars is imported, its handler resumes an interrupted read of standard input."""
+    if sys.platform != "win32":
+        signal.siginterrupt(signal.SIGINT, True)
 
 
 def print_json(value: Any) -> None:

@@ -10,8 +10,8 @@ from workings.base.members import fitted
 from workings.comparison.summary import subject
 from workings.evaluation import metric_views
 from workings.evaluation.cross_validation import Evaluation
-from workings.evaluation.curves import learning_curve_of
 from workings.evaluation.importance import encoded_importance
+from workings.evaluation.learning_curves import learning_curve_of
 from workings.evaluation.plans import Plan
 from workings.evaluation.trial import Trial
 from workings.evaluation.wording import count

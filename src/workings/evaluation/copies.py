@@ -7,6 +7,7 @@ from workings.engines.threads import spans
 from workings.table.design import number_columns
 from workings.table.training import TrainingData
 
+COPIES = "set of copied rows"
 _LEAST_SHARE, _NEARLY_UNIQUE, _FEWEST_DISTINCT = 0.01, 0.9, 20
 _CELLS_PER_BLOCK = 1 << 18
 

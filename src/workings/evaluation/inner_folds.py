@@ -3,7 +3,7 @@
 from typing import Any
 
 from workings.base.folds import SPLITS, Folds, make_folds
-from workings.evaluation.copies import copy_groups
+from workings.evaluation.copies import COPIES, copy_groups
 from workings.table.training import TrainingData
 
 
@@ -14,5 +14,5 @@ def inner_folds(data: TrainingData, cv: Any, seed: int | None = 0) -> Folds:
     if data.units is not None and data.units.min() < data.units.max():
         return make_folds(data, cv, data.for_given_rows(data.units), seed)
     folds = make_folds(data, cv, copy_groups(data), seed)
-    folds.description = folds.description.replace("each group", "each set of copied rows")
+    folds.call_groups(COPIES)
     return folds

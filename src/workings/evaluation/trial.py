@@ -17,7 +17,7 @@ from workings.engines.compiling import Array
 from workings.engines.threads import parallel_map
 from workings.evaluation.baseline import Baseline, as_estimator
 from workings.evaluation.capacity import rows_per_parameter
-from workings.evaluation.copies import copy_groups
+from workings.evaluation.copies import COPIES, copy_groups
 from workings.evaluation.metrics import AmountMetrics, ClassMetrics, Metrics
 from workings.evaluation.outcomes import Answers, Outcome
 from workings.evaluation.plans import NOT_A_TABLE, Plan, read_data
@@ -53,9 +53,7 @@ class Trial:
             repeats=plan.repeats,
         )
         if copies is not None:
-            self.folds.description = self.folds.description.replace(
-                "each group", "each set of copied rows"
-            )
+            self.folds.call_groups(COPIES)
 
     @classmethod
     def of(cls, model: Any, X: Any, y: Any, plan: Plan) -> "Trial":
