@@ -8,6 +8,8 @@ import warnings
 from pathlib import Path
 from typing import NamedTuple
 
+from joblib.externals.loky import get_reusable_executor
+
 from benchmarks import actions
 from benchmarks.jobs import all_jobs
 from benchmarks.tables import load_table
@@ -58,4 +60,6 @@ def measure(name, contender, folder, seconds) -> Measurement:
             1 if len(times) > 2 else 4
         ):
             times.append(_timed(call)[0])
+    # A peer's idle workers would hold this process for minutes.
+    get_reusable_executor(reuse=True).shutdown()
     return Measurement(min(times), float(quality), growth)
