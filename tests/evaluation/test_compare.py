@@ -223,3 +223,9 @@ def test_the_command_splits_by_group_and_by_time_and_forecasts_from_lags(cli):
     days.with_columns(days["sales"].clone().scatter(199, None)).write_csv("next.csv")
     tomorrow = json.loads(cli("predict m next.csv --json").out)[-1]["predicted_sales"]
     assert tomorrow == pytest.approx(days["sales"][198], abs=1.5)
+
+
+def test_few_rows_get_no_curve_that_could_run_wild_beyond_them():
+    X = np.random.default_rng(0).lognormal(size=(150, 6))
+    models, _ = default_models(supervised(learn_table(X), X.sum(axis=1), None, None))
+    assert models.keys() & {"mlp", "polynomial", "ridge"} == {"ridge"}

@@ -115,7 +115,12 @@ METHODS = {
         cost=presets.machine_cost,
         practical=presets.machine_settings,
     ),
-    "mlp": Method(_both("MLP"), cost=presets.network_cost, practical=presets.network_settings),
+    "mlp": Method(
+        _both("MLP"),
+        cost=presets.network_cost,
+        suits=presets.suits_network,
+        practical=presets.network_settings,
+    ),
     "random-forest": Method(
         _both("RandomForest"), cost=presets.forest_cost, practical=presets.forest_settings
     ),

@@ -10,7 +10,7 @@ from workings.table.schema import Kind
 from workings.table.training import TrainingData
 
 _MOST_JOINT_COLUMNS, _MOST_JOINT_GAPPY_COLUMNS = 30, 6
-_MOST_ROWS_FOR_SMALL_TREES = 10_000
+_FEWEST_ROWS_FOR_CURVES, _MOST_ROWS_FOR_SMALL_TREES = 500, 10_000
 _MOST_PATH_FEATURES, _MOST_DENSE_LEVELS = 1000, 256
 
 
@@ -53,7 +53,14 @@ def suits_joint_model(shape: Shape) -> bool:
 def suits_polynomial(shape: Shape) -> bool:
     """Few numbers, and rows enough for their products."""
     n_terms = math.comb(shape.numbers + 2, 2) + shape.features
-    return not shape.is_sparse and shape.numbers > 0 and n_terms <= min(shape.rows / 2, 300)
+    return not shape.is_sparse and shape.numbers > 0 and n_terms <= min(shape.rows / 10, 300)
+
+
+def suits_network(shape: Shape) -> bool:
+    """Among few rows, a new one often lies beyond them all, where an amount can be far out."""
+    return not shape.is_sparse and (
+        shape.rows >= _FEWEST_ROWS_FOR_CURVES or not shape.is_regression
+    )
 
 
 def penalty_settings(shape: Shape) -> dict[str, Any]:
