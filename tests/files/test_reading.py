@@ -333,7 +333,7 @@ def test_a_short_file_is_typed_as_the_training_file_was():
         ("\n \n", "it is empty"),
         ("a,b\n", "no rows of data"),
         (bytes(range(256)) * 40, "binary data"),
-        (gzip.compress(CLEAN.encode())[:-99], "cut short"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-99], "cut short"),
         (parquet(PENGUINS)[:-99], "not a whole Parquet file"),
         (SAVED_WAYS["xlsx"][:-99], "not a workbook"),
         ("a,b,c\n1,2,3\n4,5\n6,7,8\n", "line 3 has 2 cells, but the header has 3"),
