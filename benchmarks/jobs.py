@@ -65,6 +65,11 @@ class Job:
         return f"{self.model.name} {action}: {self.table} ({self.form})"
 
 
+def against_scikit_learn(name, ours, theirs, for_peer):
+    contenders = {OURS: f"workings.{ours}", "scikit-learn": f"sklearn.{theirs}"}
+    return Model(name, contenders, for_peer=for_peer)
+
+
 def jobs(models, actions, tables, forms=("array",)):
     return [Job(*parts) for parts in product(models, actions, tables, forms)]
 

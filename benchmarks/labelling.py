@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.actions import MOST_REPEATS
-from benchmarks.jobs import OURS, Model, imported, jobs
+from benchmarks.jobs import OURS, against_scikit_learn, imported, jobs
 from benchmarks.preparation import with_codes, with_features
 
 _LABELLED_SHARE, _FEWEST_LABELS, _WARM_UP_ROWS = 0.05, 20, 600
@@ -43,15 +43,14 @@ def self_train_by_threshold(job, contender, table, scratch):
     return _self_training(job, contender, table, threshold=0.75)
 
 
-def _model(name, ours, theirs, for_peer):
-    contenders = {OURS: f"workings.{ours}", "scikit-learn": f"sklearn.{theirs}"}
-    return Model(name, contenders, for_peer=for_peer)
-
-
 _MODELS = (
-    _model("forest", "RandomForestClassifier", "ensemble.RandomForestClassifier", with_codes),
-    _model("logistic", "LogisticRegression", "linear_model.LogisticRegression", with_features),
-    _model("naive Bayes", "NaiveBayes", "naive_bayes.GaussianNB", with_codes),
+    against_scikit_learn(
+        "forest", "RandomForestClassifier", "ensemble.RandomForestClassifier", with_codes
+    ),
+    against_scikit_learn(
+        "logistic", "LogisticRegression", "linear_model.LogisticRegression", with_features
+    ),
+    against_scikit_learn("naive Bayes", "NaiveBayes", "naive_bayes.GaussianNB", with_codes),
 )
 _ACTIONS = self_train, self_train_by_threshold
 JOBS = [

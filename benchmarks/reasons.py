@@ -1,4 +1,4 @@
-from benchmarks.jobs import OURS, Model, imported, jobs
+from benchmarks.jobs import OURS, against_scikit_learn, imported, jobs
 from benchmarks.preparation import with_codes, with_features
 
 
@@ -13,16 +13,15 @@ def importance(job, contender, table, scratch):
     return lambda: shuffle(model, X, y, random_state=0), lambda _: model.score(X, y)
 
 
-def _model(name, module, kind, for_peer):
-    contenders = {OURS: f"workings.{kind}", "scikit-learn": f"sklearn.{module}.{kind}"}
-    return Model(name, contenders, for_peer=for_peer)
-
-
 _CLASSIFIERS = (
-    _model("forest", "ensemble", "RandomForestClassifier", with_codes),
-    _model("logistic", "linear_model", "LogisticRegression", with_features),
+    against_scikit_learn(
+        "forest", "RandomForestClassifier", "ensemble.RandomForestClassifier", with_codes
+    ),
+    against_scikit_learn(
+        "logistic", "LogisticRegression", "linear_model.LogisticRegression", with_features
+    ),
 )
-_RIDGE = _model("ridge", "linear_model", "Ridge", with_features)
+_RIDGE = against_scikit_learn("ridge", "Ridge", "linear_model.Ridge", with_features)
 JOBS = [
     *jobs(_CLASSIFIERS, (importance,), ("iris", "20k×20")),
     *jobs(_CLASSIFIERS, (importance,), ("adult",), ("pandas",)),

@@ -62,13 +62,18 @@ def _evaluations(race: Race) -> dict[str, Evaluation]:
     return evaluations
 
 
+def _score(result: Evaluation) -> float:
+    """Scores that differ only by rounding are equal."""
+    return round(result.score, 12)
+
+
 def _merit(result: Evaluation) -> tuple[float, float]:
     """On few rows, scores often tie exactly. The better probabilities then predict better."""
     metrics: Any = result.metrics
     if not getattr(metrics, "has_probabilities", False):
-        return round(result.score, 12), -math.inf
+        return _score(result), -math.inf
     errors = np.square(metrics.confidence).sum(axis=1) - 2 * metrics.probabilities_of_truth
-    return round(result.score, 12), -round(float(np.average(errors, weights=metrics.weights)), 3)
+    return _score(result), -round(float(np.average(errors, weights=metrics.weights)), 3)
 
 
 def _finish(race: Race, skipped: dict[str, str], blends: bool, given: list[Any]) -> Comparison:
@@ -92,7 +97,7 @@ def _finish(race: Race, skipped: dict[str, str], blends: bool, given: list[Any])
 
     def place(name: str) -> tuple[bool, float, bool]:
         is_behind = name in race.dropped or (name == BASELINE and is_last)
-        return is_behind, -_merit(everything[name])[0], name != best_name
+        return is_behind, -_score(everything[name]), name != best_name
 
     return Comparison(
         trial.fit_on_all(winner),

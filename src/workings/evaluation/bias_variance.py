@@ -8,7 +8,7 @@ import numpy as np
 from workings.base.folds import Split
 from workings.base.parameters import whole
 from workings.engines.compiling import Array
-from workings.evaluation.diagnosis import OVERFITS, Diagnosis, diagnose
+from workings.evaluation.diagnosis import OVERFITS, Diagnosed, Diagnosis, diagnose
 from workings.evaluation.estimates import estimate, training_score
 from workings.evaluation.knobs import how_to_change
 from workings.evaluation.outcomes import Outcome
@@ -18,12 +18,11 @@ from workings.notices import percent
 from workings.steps.blocks import Block, Formula, Step, Text
 from workings.steps.expressions import Number
 from workings.steps.figures import Axis, Bars, Figure
-from workings.steps.shown import Shown
 from workings.steps.working import Working
 
 
 @dataclass(frozen=True, repr=False)
-class BiasVariance(Shown):
+class BiasVariance(Diagnosed):
     """`error` = `bias` + `variance`. The bias is squared, and includes the target's own noise.
 
     Attributes
@@ -40,14 +39,6 @@ class BiasVariance(Shown):
     diagnosis: Diagnosis
     loss: str
     method: str
-
-    @property
-    def verdict(self) -> str:
-        return self.diagnosis.verdict
-
-    @property
-    def advice(self) -> list[str]:
-        return list(self.diagnosis.advice)
 
     def document(self) -> Working:
         parts = Bars("", [self.bias, self.variance])

@@ -7,9 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from workings.evaluation.confusion import defined_mean
-from workings.evaluation.diagnosis import (
-    Diagnosis,
-)
+from workings.evaluation.diagnosis import Diagnosed, Diagnosis
 from workings.evaluation.estimates import (
     Estimate,
     estimate,
@@ -21,7 +19,6 @@ from workings.evaluation.trial import Trial
 from workings.evaluation.wording import figure, interval_text
 from workings.steps.blocks import Cell, Step, Table
 from workings.steps.figures import Axis, Figure, Line
-from workings.steps.shown import Shown
 from workings.steps.working import Working
 
 if TYPE_CHECKING:
@@ -42,7 +39,7 @@ class Point(NamedTuple):
 
 
 @dataclass(frozen=True, repr=False)
-class Curve(Shown):
+class Curve(Diagnosed):
     """It prints its verdict and its scores, and `plot` draws them.
 
     Attributes
@@ -63,16 +60,8 @@ class Curve(Shown):
     method: str
 
     @property
-    def verdict(self) -> str:
-        return self.diagnosis.verdict
-
-    @property
     def more_data_would_help(self) -> bool | None:
         return self.diagnosis.more_data_would_help
-
-    @property
-    def advice(self) -> list[str]:
-        return list(self.diagnosis.advice)
 
     @property
     def best(self) -> Any:

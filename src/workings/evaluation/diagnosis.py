@@ -8,6 +8,7 @@ from workings.evaluation.estimates import Estimate, baseline_of, estimate
 from workings.evaluation.knobs import how_to_change
 from workings.evaluation.trial import Trial
 from workings.evaluation.wording import written
+from workings.steps.shown import Shown
 
 UNDERFITS, OVERFITS, FITS = "underfits", "overfits", "fits well"
 LEARNS_NOTHING = "learns nothing"
@@ -27,6 +28,18 @@ class Diagnosis(NamedTuple):
     @property
     def sentences(self) -> list[str]:
         return [" ".join(self.findings), *[f"Try {'; or '.join(self.advice)}."] * bool(self.advice)]
+
+
+class Diagnosed(Shown):
+    diagnosis: Diagnosis
+
+    @property
+    def verdict(self) -> str:
+        return self.diagnosis.verdict
+
+    @property
+    def advice(self) -> list[str]:
+        return list(self.diagnosis.advice)
 
 
 def flexible_estimate(trial: Trial) -> Estimate | None:

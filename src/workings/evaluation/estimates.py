@@ -56,7 +56,7 @@ def estimate(trial: Trial, outcomes: Sequence[Outcome]) -> Estimate:
         scores = np.array([outcome.score for outcome in outcomes])
         return Estimate(float(scores.mean()), scores, overlap, answers, metrics, part_of)
     if trial.folds.leaves_one_out:
-        part_of = answers.rows if len(answers.rows) == trial.data.n_rows else part_of
+        part_of = answers.rows
     elif len(outcomes) < _FEWEST_FOLDS:
         blocks = blocks_of(trial, answers.rows)
         score, scores = scoring.by_part(metrics, part_of)[0], scoring.by_block(metrics, blocks)

@@ -18,7 +18,6 @@ from workings.evaluation.wording import metric_name
 from workings.reasons.importances import Importances
 from workings.reasons.shuffling import EncodedRows, GivenRows, Shuffled, by_rows, by_tables
 from workings.table.encoded import Encoded
-from workings.table.schema import Schema
 from workings.table.sources import open_source
 from workings.table.target import Target
 from workings.table.training import TrainingData, supervised
@@ -139,7 +138,7 @@ def permutation_importance(
     check_is_fitted(model)
     if sparse.issparse(source.table):
         raise TypeError("Columns of sparse input cannot be shuffled. Use X.toarray().")
-    unread = Encoded(Schema(1), source.shape[0], np.zeros((source.shape[0], 1)))
+    unread = Encoded.blank(source.shape[0])
     data = supervised(model._encode(X) if is_ours(model) else unread, y, sample_weight, task)
     data = _sampled(data, max_samples, random_state)
     scoring = choose_scoring(scoring, data)

@@ -4,18 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from workings.base.folds import with_units
 from workings.base.foreign import Foreign, with_origin
 from workings.base.members import adapted
 from workings.table.encoded import Encoded, Origin
 from workings.table.encoding import learn_table
-from workings.table.schema import Schema
 from workings.table.target import Task
 from workings.table.training import TrainingData, supervised
-
-NOT_A_TABLE = Schema(1)
 
 
 @dataclass(frozen=True)
@@ -44,7 +39,7 @@ def read_data(X: Any, y: Any, models: Sequence[Any], task: Task | None, plan: Pl
             raise
         # Other libraries' pipelines take things that are not tables, such as lists of texts.
         n_rows = X.shape[0] if hasattr(X, "shape") else len(X)
-        table = Encoded(NOT_A_TABLE, n_rows, np.zeros((n_rows, 1)), True, Origin(X, None))
+        table = Encoded.blank(n_rows).with_origin(Origin(X, None))
     data = supervised(table, y, plan.sample_weight, task)
     target = data.target
     if target.values.min() == target.values.max():

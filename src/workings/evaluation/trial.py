@@ -20,7 +20,7 @@ from workings.evaluation.capacity import rows_per_parameter
 from workings.evaluation.copies import COPIES, copy_groups
 from workings.evaluation.metrics import AmountMetrics, ClassMetrics, Metrics
 from workings.evaluation.outcomes import Answers, Outcome
-from workings.evaluation.plans import NOT_A_TABLE, Plan, read_data
+from workings.evaluation.plans import Plan, read_data
 from workings.evaluation.scoring import choose_scoring
 from workings.table.target import Task
 from workings.table.training import TrainingData, Unlabelled, comparable
@@ -61,7 +61,7 @@ class Trial:
 
     @property
     def has_table(self) -> bool:
-        return self.data.table.schema is not NOT_A_TABLE
+        return not self.data.table.is_blank
 
     def within(self, rows: Array) -> "Trial":
         """The same kind of trial on only some rows, to choose something without seeing the rest."""

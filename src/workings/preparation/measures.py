@@ -58,7 +58,7 @@ def entropy(labels: Any, sample_weight: Any = None) -> Amount:
     0.94
     """
     n_rows = len(labels := one_column(labels))
-    blank = Encoded(Schema(1), n_rows, np.zeros((n_rows, 1)))
+    blank = Encoded.blank(n_rows)
     data, weights, classes = _read(blank, labels, sample_weight, _AS_WEIGHTS)
     numbers = _numbers_in(labels)
     if sample_weight is None and 1 < len(numbers) == len(classes) <= numbers.max():

@@ -10,6 +10,7 @@ from workings.engines.compiling import Array
 from workings.table.schema import Column, Kind, Schema, label_key
 
 EVERY_ROW = slice(None)
+_BLANK = Schema(1)
 
 
 def recode(codes: Array, new_codes: Array) -> Array:
@@ -48,6 +49,15 @@ class Encoded:
     data: Any
     is_complete: bool = False  # Known to have no missing value.
     origin: Origin | None = None  # Workflows keep it for other libraries' models.
+
+    @classmethod
+    def blank(cls, n_rows: int) -> "Encoded":
+        """A stand-in, for rows whose columns we do not read."""
+        return cls(_BLANK, n_rows, np.zeros((n_rows, 1)), True)
+
+    @property
+    def is_blank(self) -> bool:
+        return self.schema is _BLANK
 
     def with_origin(self, origin: Origin) -> "Encoded":
         return Encoded(self.schema, self.n_rows, self.data, self.is_complete, origin)
